@@ -1,0 +1,294 @@
+package request
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/fault"
+)
+
+// ParseJSON reads one request from a JSON object. It refuses unknown, repeated and case-variant
+// fields, invalid UTF-8 and trailing data. A null stands for a field or attribute that was left out.
+// The result still needs Check.
+func ParseJSON(data []byte, r *client.Request) error {
+	return parse(data, func(d *decoder) { d.request(r) })
+}
+
+// ParseBatch reads {"requests": [...]}. A request that is well-formed JSON but wrong in itself
+// has its error at the same index of mistakes, and does not fail the others.
+func ParseBatch(data []byte) (requests []client.Request, mistakes []error, err error) {
+	err = parse(data, func(d *decoder) {
+		found := false
+		d.object("the body", func(name []byte) {
+			if string(name) != "requests" || d.PeekKind() != '[' {
+				d.reject(`a batch is {"requests": [...]}, with no other field`)
+				return
+			}
+			found = true
+			requests, mistakes = d.requests(min(bytes.Count(data, []byte(`"action"`)), MaxBatch))
+		})
+		if !found {
+			d.note(`a batch is {"requests": [...]}`)
+		}
+	})
+	return requests, mistakes, err
+}
+
+// ParseAttrs reads a JSON object of attributes, with whole numbers as int64.
+func ParseAttrs(data []byte) (attrs map[string]any, err error) {
+	err = parse(data, func(d *decoder) { attrs = d.attrs(0) })
+	return attrs, err
+}
+
+// decoder walks JSON and keeps the first error of each sort, so that its users need not check every step.
+type decoder struct {
+	jsontext.Decoder
+	source  bytes.Buffer
+	broken  error // the JSON cannot be read any further
+	mistake error // the JSON is well-formed, but not what was asked for
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func parse(data []byte, read func(*decoder)) error {
+	d, _ := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	d.source, d.broken, d.mistake = *bytes.NewBuffer(data), nil, nil
+	d.Reset(&d.source)
+	read(d)
+	if d.broken == nil && len(bytes.TrimSpace(data[d.InputOffset():])) > 0 {
+		d.broken = errors.New("more follows the closing brace")
+	}
+	switch {
+	case d.broken == nil:
+		return d.mistake
+	case fault.KindOf(d.broken) != fault.Internal:
+		return d.broken
+	case errors.Is(d.broken, io.EOF):
+		return fault.Invalid.Errorf(`the body is empty; send JSON such as {"action": "rename_username", "subject": "u42"}`)
+	}
+	return fault.Invalid.Errorf("this is not valid JSON: %.300s", bytes.TrimPrefix([]byte(d.broken.Error()), []byte("jsontext: ")))
+}
+
+func (d *decoder) requests(expected int) ([]client.Request, []error) {
+	requests, mistakes := make([]client.Request, 0, expected), make([]error, 0, expected)
+	outer := d.mistake
+	for d.token(); d.before(']'); {
+		if len(requests) == MaxBatch {
+			d.broken = fault.TooLarge.Errorf("a batch holds at most %d requests", MaxBatch)
+			break
+		}
+		d.mistake = nil
+		requests = append(requests, client.Request{})
+		d.request(&requests[len(requests)-1])
+		mistakes = append(mistakes, d.mistake)
+	}
+	d.mistake = outer
+	return requests, mistakes
+}
+
+func (d *decoder) request(r *client.Request) {
+	d.object("a request", func(name []byte) {
+		switch string(name) {
+		case "action":
+			r.Action = d.text("action")
+		case "subject":
+			r.Subject = d.identifier("subject")
+		case "id":
+			r.ID = d.identifier("id")
+		case "op":
+			r.Op = client.Op(d.text("op"))
+		case "cost":
+			r.Cost = new(d.whole("cost"))
+		case "max_wait_ms":
+			r.MaxWaitMS = d.whole("max_wait_ms")
+		case "partial":
+			if kind := d.PeekKind(); kind != 't' && kind != 'f' {
+				d.reject("partial must be true or false")
+				return
+			}
+			r.Partial = d.token().Kind() == 't'
+		case "attrs":
+			r.Attrs = d.attrs(0)
+		case "policy":
+			r.Policy = d.names()
+		default:
+			d.reject("unknown field %.60q: a request has action, subject, cost, attrs, id, max_wait_ms, partial, policy and op", string(name))
+		}
+	})
+}
+
+// object calls member for each name of the next object whose value is not null. The name is valid
+// until member reads on, and member must read the value.
+func (d *decoder) object(what string, member func(name []byte)) {
+	if d.PeekKind() != '{' {
+		d.reject("%s must be a JSON object", what)
+		return
+	}
+	for d.token(); d.before('}'); {
+		name := d.unquoted()
+		if d.PeekKind() == 'n' {
+			d.token()
+		} else if d.broken == nil {
+			member(name)
+		}
+	}
+}
+
+// before reports whether an element comes next, and otherwise reads the closing delimiter.
+func (d *decoder) before(closing jsontext.Kind) bool {
+	if d.broken != nil {
+		return false
+	}
+	if kind := d.PeekKind(); kind != closing && kind != 0 {
+		return true
+	}
+	d.token()
+	return false
+}
+
+func (d *decoder) token() jsontext.Token {
+	token, err := d.ReadToken()
+	if d.broken == nil {
+		d.broken = err
+	}
+	return token
+}
+
+func (d *decoder) raw() jsontext.Value {
+	value, err := d.ReadValue()
+	if d.broken == nil {
+		d.broken = err
+	}
+	return value
+}
+
+// unquoted reads a string, without copying it unless it has escapes.
+func (d *decoder) unquoted() []byte {
+	quoted := d.raw()
+	if d.broken != nil {
+		return nil
+	}
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, quoted) // ReadValue has checked it
+	return text
+}
+
+func (d *decoder) note(format string, args ...any) {
+	if d.mistake == nil {
+		d.mistake = fault.Invalid.Errorf(format, args...)
+	}
+}
+
+// reject notes a mistake and passes over the next value.
+func (d *decoder) reject(format string, args ...any) {
+	d.note(format, args...)
+	d.raw()
+}
+
+func (d *decoder) text(field string) string {
+	if d.PeekKind() != '"' {
+		d.reject("%s must be a string", field)
+		return ""
+	}
+	return string(d.unquoted())
+}
+
+// identifier reads a string, or a whole number of any size as its digits.
+func (d *decoder) identifier(field string) string {
+	if d.PeekKind() == '"' {
+		return d.text(field)
+	}
+	value := d.raw()
+	if value.Kind() == '0' && !bytes.ContainsAny(value, ".eE") {
+		return string(value)
+	}
+	if n, ok := number(value).(int64); ok {
+		return strconv.FormatInt(n, 10)
+	}
+	d.note("%s must be a string or a whole number", field)
+	return ""
+}
+
+func (d *decoder) whole(field string) int64 {
+	value := d.raw()
+	n, ok := number(value).(int64)
+	if !ok {
+		d.note("%s must be a whole number, not %.40s", field, string(value))
+	}
+	return n
+}
+
+func (d *decoder) names() (names []string) {
+	if d.PeekKind() != '[' {
+		return []string{d.text("policy")}
+	}
+	for d.token(); d.before(']'); {
+		names = append(names, d.text("each policy"))
+	}
+	return names
+}
+
+func (d *decoder) attrs(depth int) map[string]any {
+	attrs := map[string]any{}
+	d.object("attrs", func(name []byte) {
+		key := string(name)
+		attrs[key] = d.value(depth + 1)
+	})
+	return attrs
+}
+
+func (d *decoder) value(depth int) any {
+	if depth > MaxAttrDepth {
+		d.reject("%s", errTooDeep)
+		return nil
+	}
+	switch d.PeekKind() {
+	case '"':
+		return string(d.unquoted())
+	case '{':
+		return d.attrs(depth)
+	case '[':
+		list := []any{}
+		for d.token(); d.before(']'); {
+			list = append(list, d.value(depth+1))
+		}
+		return list
+	case '0':
+		raw := d.raw()
+		n := number(raw)
+		if n == nil {
+			d.note("the number %.40s in attrs is too large to hold exactly; send it as a string", string(raw))
+		}
+		return n
+	}
+	if kind := d.token().Kind(); kind == 't' || kind == 'f' {
+		return kind == 't'
+	}
+	return nil
+}
+
+// number returns an int64 for a whole number, a float64 for a fraction, and nil for anything
+// else, which includes whole numbers that would lose digits.
+func number(value jsontext.Value) any {
+	if n, err := strconv.ParseInt(string(value), 10, 64); err == nil {
+		return n
+	}
+	f, err := strconv.ParseFloat(string(value), 64)
+	switch {
+	case err != nil || math.Abs(f) >= 1<<53:
+		return nil
+	case f == math.Trunc(f):
+		return int64(f)
+	}
+	return f
+}
