@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/freqcap/freqcap/internal/fault"
+)
+
+var errUnavailable = fault.Unavailable.Errorf("the database is unavailable")
+
+// classify makes an Unavailable fault of an error that waiting may cure, and keeps its cause.
+// It returns any other error, and nil, unchanged: a defect is not an outage.
+func classify(err error) error {
+	if err == nil || fault.KindOf(err) != fault.Internal || !isOutage(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errUnavailable, err)
+}
+
+var (
+	// A transaction whose context has ended reports sql.ErrTxDone.
+	outageErrors = []error{context.Canceled, context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF,
+		driver.ErrBadConn, sql.ErrConnDone, sql.ErrTxDone, pgconn.ErrConnClosed}
+	// Connection, rollback by the server, resources, shutdown or cancellation, and I/O.
+	outageClasses = []string{"08", "40", "53", "57", "58"}
+	// A primary that became a standby, an idle transaction that was ended, and a lock that timed out.
+	outageStates = []string{"25006", "25P03", "55P03"}
+	outageCodes  = []int{codes.SQLITE_BUSY, codes.SQLITE_LOCKED, codes.SQLITE_INTERRUPT, codes.SQLITE_IOERR,
+		codes.SQLITE_FULL, codes.SQLITE_CANTOPEN}
+)
+
+func isOutage(err error) bool {
+	var (
+		connect  *pgconn.ConnectError
+		network  net.Error
+		postgres *pgconn.PgError
+		embedded *sqlite.Error
+	)
+	switch {
+	case errors.As(err, &connect), errors.As(err, &network):
+		return true
+	case errors.As(err, &postgres):
+		return slices.Contains(outageClasses, fmt.Sprintf("%.2s", postgres.Code)) || slices.Contains(outageStates, postgres.Code)
+	case errors.As(err, &embedded):
+		return slices.Contains(outageCodes, embedded.Code()&0xff)
+	}
+	return pgconn.SafeToRetry(err) || slices.ContainsFunc(outageErrors, func(e error) bool { return errors.Is(err, e) })
+}

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/freqcap/freqcap/internal/policy"
+)
+
+// PolicyVersion is one version of a policy.
+type PolicyVersion struct {
+	Spec policy.Spec
+	policy.Stamp
+	// Deleted marks the version that deleted the policy. Its Spec is the one that it ended.
+	Deleted bool
+	Author  string
+	Reason  string
+	At      int64
+}
+
+const (
+	selectVersions = `SELECT v.spec, v.version, v.series, v.shape, v.deleted, v.author, v.reason, v.saved_at FROM policy_versions v`
+	selectLatest   = selectVersions + ` JOIN policies p ON p.name = v.name AND p.version = v.version`
+)
+
+func scanVersion(rows *sql.Rows) (v PolicyVersion, err error) {
+	var spec []byte
+	if err = rows.Scan(&spec, &v.Version, &v.Series, &v.Shape, &v.Deleted, &v.Author, &v.Reason, &v.At); err != nil {
+		return v, err
+	}
+	if err = json.Unmarshal(spec, &v.Spec); err != nil {
+		return v, fmt.Errorf("read a stored policy: %w", err)
+	}
+	return v, nil
+}
+
+// Policies returns the latest version of every name ever used, deleted or not, in no order.
+func (v View) Policies(ctx context.Context) ([]PolicyVersion, error) {
+	return collect(ctx, v.db, scanVersion, selectLatest)
+}
+
+// Versions returns up to limit versions of a policy, newest first, from version upTo or else from the latest.
+func (v View) Versions(ctx context.Context, name string, upTo, limit int) ([]PolicyVersion, error) {
+	var c conditions
+	c.add(`v.name = ?`, name)
+	c.addIf(upTo > 0, `v.version <= ?`, upTo)
+	return collect(ctx, v.db, scanVersion, fmt.Sprintf(`%s%s ORDER BY v.version DESC LIMIT %d`, selectVersions, c.where(), limit), c.args...)
+}
+
+// AddVersions stores versions of different policies, each as the latest of its name.
+func (e *Edit) AddVersions(ctx context.Context, versions []PolicyVersion) error {
+	err := insertAll(ctx, e.store, e.tx,
+		`INSERT INTO policy_versions (name, spec, version, series, shape, deleted, author, reason, saved_at)`, ``,
+		versions, func(v PolicyVersion) ([]any, error) {
+			spec, err := json.Marshal(v.Spec)
+			return []any{v.Spec.Name, string(spec), v.Version, v.Series, v.Shape, v.Deleted, v.Author, v.Reason, v.At}, err
+		})
+	if err != nil {
+		return err
+	}
+	revision := e.Next()
+	return insertAll(ctx, e.store, e.tx, `INSERT INTO policies (name, version, revision)`,
+		`ON CONFLICT (name) DO UPDATE SET version = excluded.version, revision = excluded.revision`,
+		versions, func(v PolicyVersion) ([]any, error) { return []any{v.Spec.Name, v.Version, revision}, nil })
+}

@@ -1,0 +1,12 @@
+// Package migrations embeds the schema, as files for golang-migrate.
+//
+// The same files serve Postgres and SQLite, so they keep to BIGINT, TEXT, BYTEA and BOOLEAN.
+// Instants are Unix milliseconds. All pending files run in one transaction.
+package migrations
+
+import "embed"
+
+// Files holds NNNN_name.up.sql for each version of the schema.
+//
+//go:embed *.sql
+var Files embed.FS
