@@ -1,0 +1,91 @@
+package replay
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/request"
+)
+
+// requestFields are the fields of a request that setField reads.
+var requestFields = []string{"op", "action", "subject", "id", "cost", "max_wait_ms", "partial", "policy", "attrs"}
+
+// setField sets a field of r from bare text, which for attrs is a JSON object.
+// With decimalComma, 1,000 is ambiguous.
+func setField(r *client.Request, field, text string, decimalComma bool) (err error) {
+	switch field {
+	case "op":
+		r.Op = client.Op(strings.ToLower(text))
+	case "action":
+		r.Action = text
+	case "subject":
+		r.Subject = text
+	case "id":
+		r.ID = text
+	case "cost":
+		r.Cost = new(int64)
+		*r.Cost, err = whole(field, text, decimalComma)
+	case "max_wait_ms":
+		r.MaxWaitMS, err = whole(field, text, decimalComma)
+	case "partial":
+		if r.Partial, err = strconv.ParseBool(text); err != nil {
+			return fmt.Errorf("partial must be true or false, not %.40q", text)
+		}
+	case "policy":
+		r.Policy = strings.FieldsFunc(text, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+	case "attrs":
+		return addAttrs(r, text)
+	}
+	return err
+}
+
+func addAttrs(r *client.Request, object string) error {
+	attrs, err := request.ParseAttrs([]byte(object))
+	if err != nil {
+		return fmt.Errorf("attrs: %w", err)
+	}
+	for name, value := range r.Attrs {
+		attrs[name] = value
+	}
+	r.Attrs = attrs
+	return nil
+}
+
+var (
+	thousands       = regexp.MustCompile(`^[1-9]\d{0,2}([,_' \x{a0}\x{202f}]\d{3})+$`)
+	thousandsOrPart = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	notDigits       = regexp.MustCompile(`\D`)
+)
+
+// whole reads a whole number, which may be written 1,000 or 12.0.
+func whole(field, text string, decimalComma bool) (int64, error) {
+	plain := text
+	if len(text) >= len("1,000") {
+		if thousandsOrPart.MatchString(text) && (decimalComma || strings.Contains(text, ".")) {
+			return 0, fmt.Errorf("%s %q may be thousands or a fraction; write digits only", field, text)
+		}
+		if thousands.MatchString(text) {
+			plain = notDigits.ReplaceAllString(text, "")
+		}
+	}
+	n, ok := request.Typed(plain).(int64)
+	if !ok {
+		return 0, fmt.Errorf("%s must be a plain whole number, not %.40q", field, text)
+	}
+	return n, nil
+}
+
+// typed is request.Typed, with true and false also as spreadsheets and Python write them.
+func typed(text string) any {
+	switch text {
+	case "TRUE", "True":
+		return true
+	case "FALSE", "False":
+		return false
+	}
+	return request.Typed(text)
+}
