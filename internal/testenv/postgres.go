@@ -27,8 +27,7 @@ func sharedPostgres(t TB) *PostgresServer {
 	return lasting.postgres
 }
 
-// PostgresServer is a Postgres that belongs to one test. Its Kill is an
-// immediate shutdown, after which Start runs crash recovery.
+// PostgresServer is a Postgres that belongs to one test.
 type PostgresServer struct {
 	*Process
 	URL  string // of an empty database, as the superuser
@@ -46,7 +45,7 @@ func OwnPostgres(t TB, settings ...string) *PostgresServer {
 	t.Helper()
 	initdb, err := filepath.EvalSymlinks(Program(t, "initdb"))
 	check(t, err)
-	s := &PostgresServer{Addr: FreeAddr(t), t: t, dir: tempDir(t), bin: filepath.Dir(initdb)}
+	s := &PostgresServer{Addr: FreeAddr(t), t: t, dir: TempDir(t), bin: filepath.Dir(initdb)}
 	s.URL = s.urlOf("postgres")
 	s.args = []string{"-D", "data", "-h", "127.0.0.1", "-p", portOf(s.Addr), "-k", "", "-c", "fsync=off", "-c", "max_connections=300"}
 	for _, setting := range settings {
@@ -56,13 +55,16 @@ func OwnPostgres(t TB, settings ...string) *PostgresServer {
 	if out, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
-	t.Cleanup(func() {
-		if s.Process != nil {
-			s.Kill()
-		}
-	})
+	t.Cleanup(s.Kill)
 	s.Start()
 	return s
+}
+
+// Kill is an immediate shutdown, after which Start runs crash recovery. It may be repeated.
+func (s *PostgresServer) Kill() {
+	if s.Process != nil {
+		s.Process.Kill()
+	}
 }
 
 // Start starts the server again after Kill or Stop, with the same port and data.

@@ -29,7 +29,7 @@ type Process struct {
 // does not direct elsewhere is kept for Output.
 func Start(t TB, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p := start(t, cmd, tempDir(t), syscall.SIGKILL)
+	p := start(t, cmd, TempDir(t), syscall.SIGKILL)
 	t.Cleanup(p.Kill)
 	return p
 }

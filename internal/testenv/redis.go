@@ -36,7 +36,7 @@ func Redis(t TB, args ...string) *RedisServer {
 func newRedis(t TB) *RedisServer {
 	t.Helper()
 	addr := FreeAddr(t)
-	return &RedisServer{URL: "redis://" + addr, Addr: addr, Dir: tempDir(t), t: t}
+	return &RedisServer{URL: "redis://" + addr, Addr: addr, Dir: TempDir(t), t: t}
 }
 
 func (s *RedisServer) listenArgs() []string {
@@ -49,11 +49,16 @@ func (s *RedisServer) launch(args []string) {
 	s.client = redis.NewClient(&redis.Options{Addr: s.Addr})
 	s.t.Cleanup(func() {
 		_ = s.client.Close()
-		if s.Process != nil {
-			s.Kill()
-		}
+		s.Kill()
 	})
 	s.Start()
+}
+
+// Kill ends the server as a crash would, and waits for it. It may be repeated.
+func (s *RedisServer) Kill() {
+	if s.Process != nil {
+		s.Process.Kill()
+	}
 }
 
 // Start starts the server again after Kill, on the same port, and returns once

@@ -39,6 +39,7 @@ var lasting struct {
 	sync.Mutex
 	cleanups []func()
 	postgres *PostgresServer
+	binary   string
 }
 
 // untilExit reports to one test, but leaves its cleanups to Main. The lock on
@@ -69,9 +70,9 @@ func Program(t TB, name string) string {
 	return ""
 }
 
-// tempDir makes a directory that lasts until t's cleanup or this process's end.
+// TempDir makes a directory that lasts until t's cleanup or this process's end.
 // Unlike testing's own, it can be handed to another user.
-func tempDir(t TB) string {
+func TempDir(t TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "freqcap-test-")
 	check(t, err)
