@@ -21,6 +21,24 @@ type Policy struct {
 	Lead int
 	// CostUse is how the amount charged depends on a request's cost.
 	CostUse CostUse
+
+	// An expression that was left out is nil.
+	when, cost, distinct, zoneFrom *expression
+
+	by       []*expression
+	tiers    []*expression // the conditions of Spec.Tiers
+	calendar *calendar     // nil unless the algorithm is Calendar
+}
+
+// Bucket reports whether the policy is a token bucket or a leaky bucket.
+func (p *Policy) Bucket() bool { return p.Algorithm == TokenBucket || p.Algorithm == LeakyBucket }
+
+// ByParts returns the expressions that make the key, with the default filled in. It is never nil.
+func (p *Policy) ByParts() []string {
+	if p.Spec.By == nil {
+		return []string{"subject"}
+	}
+	return append([]string{}, p.Spec.By...)
 }
 
 // Stamp places one version of a policy in its history.

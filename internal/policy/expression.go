@@ -1,0 +1,231 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+)
+
+// maxExpressionCost bounds one evaluation, in CEL's units of about one step or ten bytes of text.
+const maxExpressionCost = 200_000
+
+// expression is compiled CEL. It never changes, and policies share it.
+type expression struct {
+	// normal is the source with its spacing and quotes made uniform.
+	normal  string
+	output  *cel.Type
+	program cel.Program
+	// constant is the value of a literal, and attribute the names in a bare attrs.x.y. Neither needs the program.
+	constant  any
+	attribute []string
+	// attributes lists the paths under attrs that are spelled out.
+	attributes   [][]string
+	readsCost    bool
+	testsSubject bool // it compares subject with ''
+}
+
+// is reports whether the expression is there and is just this variable.
+func (e *expression) is(variable string) bool { return e != nil && e.normal == variable }
+
+var expressions = memo[*expression]{room: 16_384}
+
+func compileExpression(text string) (*expression, error) {
+	if e, ok := expressions.get(text); ok {
+		return e, nil
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(text)
+	if issues.Err() != nil {
+		return nil, explain(text, issues.Errors()[0])
+	}
+	e := &expression{output: checked.OutputType()}
+	if e.normal, err = cel.AstToString(checked); err != nil {
+		e.normal = text
+	}
+	if err := e.inspect(checked.NativeRep().Expr()); err != nil {
+		return nil, err
+	}
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
+	// Tracking is slow, so it is left out where no request could reach the limit.
+	if estimate, err := env.EstimateCost(checked, requestSizes{}); err != nil || estimate.Max > maxExpressionCost {
+		options = append(options, cel.CostLimit(maxExpressionCost))
+	}
+	if e.program, err = env.Program(checked, options...); err != nil {
+		return nil, fmt.Errorf("%.60q cannot be worked out: %.200s", text, printable(err.Error()))
+	}
+	expressions.put(text, e)
+	return e, nil
+}
+
+func explain(text string, issue *cel.Error) error {
+	message, _, _ := strings.Cut(issue.Message, " (in container")
+	hint := ""
+	switch {
+	case strings.HasPrefix(message, "undeclared reference"):
+		hint = "; an expression reads action, subject, cost, now and attrs.NAME, and text in it needs 'quotes'"
+	case strings.Count(text, "(") != strings.Count(text, ")"):
+		hint = `; check the brackets, and in a YAML [list] put "quotes" around an expression that holds commas`
+	case strings.Contains(message, "at: '= "):
+		hint = "; compare with =="
+	}
+	return fmt.Errorf("%.60q does not compile, at character %d: %.200s%s", text, max(0, issue.Location.Column())+1, printable(message), hint)
+}
+
+// inspect notes what the expression reads, and refuses literal arguments that could never work.
+func (e *expression) inspect(root ast.Expr) (err error) {
+	e.attribute = attributePath(root)
+	if root.Kind() == ast.LiteralKind {
+		e.constant = native(root.AsLiteral())
+	}
+	ast.PreOrderVisit(root, ast.NewExprVisitor(func(node ast.Expr) {
+		if path := attributePath(node); path != nil {
+			e.attributes = append(e.attributes, path)
+		}
+		e.readsCost = e.readsCost || isVariable(node, "cost")
+		if node.Kind() != ast.CallKind {
+			return
+		}
+		switch name, args := node.AsCall().FunctionName(), node.AsCall().Args(); {
+		case name == operators.Equals || name == operators.NotEquals:
+			e.testsSubject = e.testsSubject || isVariable(args[0], "subject") && args[1].AsLiteral() == types.String("") ||
+				isVariable(args[1], "subject") && args[0].AsLiteral() == types.String("")
+		case name == "subnet" && (exceeds(args[1], 32) || exceeds(args[2], 128)):
+			err = errors.New(subnetBits)
+		case strings.HasPrefix(name, "get") && len(args) == 1:
+			if zone, ok := args[0].AsLiteral().(types.String); ok && !strings.Contains(string(zone), ":") && loadZone(string(zone)) == nil {
+				err = fmt.Errorf("%.60q is not an IANA time zone such as Asia/Shanghai, or an offset such as +08:00", zone)
+			}
+		}
+	}))
+	return err
+}
+
+func isVariable(node ast.Expr, name string) bool {
+	return node.Kind() == ast.IdentKind && node.AsIdent() == name
+}
+
+func exceeds(node ast.Expr, most types.Int) bool {
+	n, _ := node.AsLiteral().(types.Int)
+	return n < 0 || n > most
+}
+
+// attributePath returns x and y for attrs.x.y or attrs['x'].y, and nil for anything else.
+func attributePath(node ast.Expr) (path []string) {
+	for !isVariable(node, "attrs") {
+		switch {
+		case node.Kind() == ast.SelectKind && !node.AsSelect().IsTestOnly():
+			path, node = append(path, node.AsSelect().FieldName()), node.AsSelect().Operand()
+		case node.Kind() == ast.CallKind && node.AsCall().FunctionName() == operators.Index:
+			args := node.AsCall().Args()
+			name, ok := args[1].AsLiteral().(types.String)
+			if !ok {
+				return nil
+			}
+			path, node = append(path, string(name)), args[0]
+		default:
+			return nil
+		}
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// yield is what a field needs of its expression.
+type yield struct {
+	what  string
+	kinds []types.Kind
+}
+
+var (
+	scalarKinds  = []types.Kind{types.StringKind, types.IntKind, types.UintKind, types.DoubleKind, types.BoolKind}
+	yieldsBool   = yield{"true or false", []types.Kind{types.BoolKind}}
+	yieldsText   = yield{"text", []types.Kind{types.StringKind}}
+	yieldsNumber = yield{"a whole number from 0 to 1,000,000,000,000", []types.Kind{types.IntKind, types.UintKind, types.DoubleKind}}
+	yieldsScalar = yield{"text, a number, or true or false", scalarKinds}
+	yieldsKey    = yield{"text, a number, true or false, or a list of those", append([]types.Kind{types.ListKind}, scalarKinds...)}
+)
+
+func (y yield) accepts(t *cel.Type) bool {
+	if t.Kind() == types.ListKind && !yieldsScalar.accepts(t.Parameters()[0]) {
+		return false
+	}
+	return t.Kind() == types.DynKind || slices.Contains(y.kinds, t.Kind())
+}
+
+// lack is the error for a subject or an attribute that the request does not have.
+type lack string
+
+func (l lack) Error() string { return fmt.Sprintf("needs %.100s, which the request lacks", string(l)) }
+
+// value evaluates the expression to one of the types in Input.Attrs, or to a uint64 or nil.
+// In a key, an absent subject is an error unless the expression tests for it.
+func (e *expression) value(in *Input, inKey bool) (any, error) {
+	if e.constant != nil {
+		return e.constant, nil
+	}
+	if e.attribute != nil {
+		var value any = in.Attrs
+		for _, name := range e.attribute {
+			holder, _ := value.(map[string]any)
+			if value = holder[name]; value == nil {
+				return nil, lack(attributeName(e.attribute))
+			}
+		}
+		return value, nil
+	}
+	a, _ := activations.Get().(*activation)
+	a.Input = *in
+	result, _, err := e.program.Eval(a)
+	lacksSubject := inKey && a.readSubject && in.Subject == "" && !e.testsSubject
+	*a = activation{}
+	activations.Put(a)
+	switch {
+	case lacksSubject:
+		return nil, lack("a subject")
+	case err != nil:
+		return nil, e.failure(err)
+	}
+	return native(result), nil
+}
+
+func attributeName(path []string) string { return "attrs." + strings.Join(path, ".") }
+
+func (e *expression) failure(err error) error {
+	if key, ok := strings.CutPrefix(err.Error(), "no such key: "); ok {
+		if i := slices.IndexFunc(e.attributes, func(path []string) bool { return slices.Contains(path, key) }); i >= 0 {
+			return lack(attributeName(e.attributes[i]))
+		}
+	}
+	cause := printable(err.Error())
+	if strings.HasPrefix(cause, "no such overload") {
+		cause = "a value has the wrong type, such as text where a number is needed"
+	}
+	return fmt.Errorf("cannot work out %.200s: %.200s", e.normal, cause)
+}
+
+func native(value ref.Val) any {
+	switch value := value.(type) {
+	case types.Bool:
+		return bool(value)
+	case types.String, types.Int, types.Uint, types.Double:
+		return value.Value()
+	case traits.Lister:
+		var list []any
+		for it := value.Iterator(); it.HasNext() == types.True; {
+			list = append(list, native(it.Next()))
+		}
+		return list
+	}
+	return nil
+}
