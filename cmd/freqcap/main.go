@@ -1,0 +1,69 @@
+// Command freqcap runs the frequency-cap service, and talks to one that is running.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// cli has a field for each command. A command's Run may take a context.Context and a *terminal.
+type cli struct {
+	Schema  schemaCmd  `cmd:"" group:"Policies" help:"Print the JSON Schema of policy files."`
+	Migrate migrateCmd `cmd:"" group:"Operations" help:"Look at, update or repair the database schema."`
+}
+
+// exitStatus is an error that ends the program with this status, and prints nothing.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+const exitError = 2
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the program at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// run carries out a command line, and returns the exit status.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	helped := false
+	parser := kong.Must(&cli{},
+		kong.Name("freqcap"),
+		kong.Description("Caps how often anybody may do anything: exactly, and without forgetting."),
+		kong.DefaultEnvars("FREQCAP"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Writers(stdout, stderr),
+		kong.Exit(func(int) { helped = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	t := &terminal{in: stdin, out: stdout, err: stderr}
+	command, err := parser.Parse(args)
+	switch {
+	case helped:
+		return 0
+	case err != nil:
+		err = fmt.Errorf("%w (--help shows the usage)", err)
+	default:
+		err = command.Run(t)
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err = errors.Join(err, t.failed); err != nil {
+		t.complain(err)
+		return exitError
+	}
+	return 0
+}
