@@ -65,9 +65,12 @@ func merge(n *yaml.Node) error {
 		}
 		for key, value := range pairs(source) {
 			if !taken[key.Value] {
-				taken[key.Value] = true
 				n.Content = append(n.Content, key, value)
 			}
+		}
+		// Only now, so that a key repeated within the source stays repeated, and is reported.
+		for key := range pairs(source) {
+			taken[key.Value] = true
 		}
 	}
 	return nil

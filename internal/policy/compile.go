@@ -76,11 +76,13 @@ func (c *compiler) naming() {
 	s.Action = bounded(c, "action", s.Action, maxActions)
 	for i := range s.Action {
 		field := indexed("action", i)
-		if c.text(field, &s.Action[i], maxActionBytes) && (s.Action[i] == "" || strings.ContainsFunc(s.Action[i], unicode.IsControl)) {
-			c.wrong(field, "must be a name on one line, such as rename_username")
+		if c.text(field, &s.Action[i], maxActionBytes) && (s.Action[i] == "" || strings.ContainsFunc(s.Action[i], isHidden)) {
+			c.wrong(field, "must be a name such as rename_username, with no line breaks, no-break spaces or invisible characters")
 		}
 	}
 }
+
+func isHidden(r rune) bool { return !unicode.IsPrint(r) }
 
 // text trims a field, and reports whether it can be stored and shown.
 func (c *compiler) text(field string, text *string, most int) bool {

@@ -97,6 +97,14 @@ func readJSON(text []byte) (*yaml.Node, error) {
 }
 
 func readYAML(text []byte) (*yaml.Node, error) {
+	// The parser builds the whole tree at once, so its size is judged first, by the marks that start values.
+	marks := 0
+	for _, mark := range []byte(",:-[{?!") {
+		marks += bytes.Count(text, []byte{mark})
+	}
+	if marks > maxWeight {
+		return nil, mistakeAt(0, tooHeavy)
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node

@@ -10,8 +10,6 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 )
 
 // maxExpressionCost bounds one evaluation, in CEL's units of about one step or ten bytes of text.
@@ -59,7 +57,7 @@ func compileExpression(text string) (*expression, error) {
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	// Tracking is slow, so it is left out where no request could reach the limit.
 	if estimate, err := env.EstimateCost(checked, requestSizes{}); err != nil || estimate.Max > maxExpressionCost {
-		options = append(options, cel.CostLimit(maxExpressionCost))
+		options = append(options, cel.CostLimit(maxExpressionCost), cel.MemoryLimit(maxBuiltBytes))
 	}
 	if e.program, err = env.Program(checked, options...); err != nil {
 		return nil, fmt.Errorf("%.60q cannot be worked out: %.200s", text, printable(err.Error()))
@@ -86,7 +84,7 @@ func explain(text string, issue *cel.Error) error {
 func (e *expression) inspect(root ast.Expr) (err error) {
 	e.attribute = attributePath(root)
 	if root.Kind() == ast.LiteralKind {
-		e.constant = native(root.AsLiteral())
+		e.constant = scalar(root.AsLiteral())
 	}
 	ast.PreOrderVisit(root, ast.NewExprVisitor(func(node ast.Expr) {
 		if path := attributePath(node); path != nil {
@@ -102,9 +100,9 @@ func (e *expression) inspect(root ast.Expr) (err error) {
 				isVariable(args[1], "subject") && args[0].AsLiteral() == types.String("")
 		case name == "subnet" && (exceeds(args[1], 32) || exceeds(args[2], 128)):
 			err = errors.New(subnetBits)
-		case strings.HasPrefix(name, "get") && len(args) == 1:
-			if zone, ok := args[0].AsLiteral().(types.String); ok && !strings.Contains(string(zone), ":") && loadZone(string(zone)) == nil {
-				err = fmt.Errorf("%.60q is not an IANA time zone such as Asia/Shanghai, or an offset such as +08:00", zone)
+		case clockFunctions[name] != "" && len(args) == 1:
+			if zone, ok := args[0].AsLiteral().(types.String); ok && !isOffset(string(zone)) && loadZone(string(zone)) == nil {
+				err = fmt.Errorf("%.60q is not %s", zone, zoneOrOffset)
 			}
 		}
 	}))
@@ -161,71 +159,4 @@ func (y yield) accepts(t *cel.Type) bool {
 		return false
 	}
 	return t.Kind() == types.DynKind || slices.Contains(y.kinds, t.Kind())
-}
-
-// lack is the error for a subject or an attribute that the request does not have.
-type lack string
-
-func (l lack) Error() string { return fmt.Sprintf("needs %.100s, which the request lacks", string(l)) }
-
-// value evaluates the expression to one of the types in Input.Attrs, or to a uint64 or nil.
-// In a key, an absent subject is an error unless the expression tests for it.
-func (e *expression) value(in *Input, inKey bool) (any, error) {
-	if e.constant != nil {
-		return e.constant, nil
-	}
-	if e.attribute != nil {
-		var value any = in.Attrs
-		for _, name := range e.attribute {
-			holder, _ := value.(map[string]any)
-			if value = holder[name]; value == nil {
-				return nil, lack(attributeName(e.attribute))
-			}
-		}
-		return value, nil
-	}
-	a, _ := activations.Get().(*activation)
-	a.Input = *in
-	result, _, err := e.program.Eval(a)
-	lacksSubject := inKey && a.readSubject && in.Subject == "" && !e.testsSubject
-	*a = activation{}
-	activations.Put(a)
-	switch {
-	case lacksSubject:
-		return nil, lack("a subject")
-	case err != nil:
-		return nil, e.failure(err)
-	}
-	return native(result), nil
-}
-
-func attributeName(path []string) string { return "attrs." + strings.Join(path, ".") }
-
-func (e *expression) failure(err error) error {
-	if key, ok := strings.CutPrefix(err.Error(), "no such key: "); ok {
-		if i := slices.IndexFunc(e.attributes, func(path []string) bool { return slices.Contains(path, key) }); i >= 0 {
-			return lack(attributeName(e.attributes[i]))
-		}
-	}
-	cause := printable(err.Error())
-	if strings.HasPrefix(cause, "no such overload") {
-		cause = "a value has the wrong type, such as text where a number is needed"
-	}
-	return fmt.Errorf("cannot work out %.200s: %.200s", e.normal, cause)
-}
-
-func native(value ref.Val) any {
-	switch value := value.(type) {
-	case types.Bool:
-		return bool(value)
-	case types.String, types.Int, types.Uint, types.Double:
-		return value.Value()
-	case traits.Lister:
-		var list []any
-		for it := value.Iterator(); it.HasNext() == types.True; {
-			list = append(list, native(it.Next()))
-		}
-		return list
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package policy
 import (
 	"bytes"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
@@ -76,5 +75,5 @@ func specTree(spec Spec) (*yaml.Node, error) {
 func needsQuotes(text string) bool {
 	_, isSwitch := switches[strings.ToLower(text)] // Older YAML readers take these for booleans.
 	return isSwitch || text == "<<" || strings.HasPrefix(text, "!") || strings.Contains(text, ": ") ||
-		strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
+		strings.ContainsFunc(text, isHidden)
 }

@@ -41,7 +41,7 @@ func (p *Policy) Sentence() string {
 		tiers = append(tiers, tier.phrase())
 	}
 	add(len(tiers) > 0, "the limit is instead "+strings.Join(tiers, ", or else "))
-	add(p.cost != nil && p.cost.constant != nil, "each request counts as "+s.Cost)
+	add(p.cost != nil, "each request counts as "+s.Cost)
 	add(p.Ladder != nil, p.Ladder.phrase())
 	add(p.Shards > 1, fmt.Sprintf("the count is spread over %d shards", p.Shards))
 	add(s.Durable != nil, durabilityPhrases[p.Durable])
@@ -99,10 +99,10 @@ func (p *Policy) allowance() string {
 	switch {
 	case p.distinct != nil:
 		amount = "with " + counted(n, "different value") + " of " + s.Distinct
-	case p.cost != nil && p.cost.constant == nil:
-		amount = "up to a total " + s.Cost + " of " + grouped(n)
 	case p.cost != nil && !p.cost.is("1"):
-		amount = "up to a total of " + grouped(n)
+		amount = "for up to " + counted(n, "unit")
+	case p.Algorithm == Concurrency:
+		amount = "up to " + grouped(n)
 	case n == 1:
 		amount = "once"
 	case n == 2:
