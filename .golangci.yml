@@ -1,0 +1,81 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*database/sql.Tx).Rollback
+        - (github.com/jackc/pgx/v5.Tx).Rollback
+    gocritic:
+      disabled-checks: [ifElseChain, singleCaseSwitch]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Imports point from the transports towards the domain.
+    depguard:
+      rules:
+        client:
+          files: ["**/client/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        policy:
+          files: ["**/internal/policy/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/freqcap/freqcap/internal/fault
+            - github.com/freqcap/freqcap/internal/request
+            - net/netip
+          deny:
+            - {pkg: os, desc: policy does no I/O}
+            - {pkg: net, desc: policy does no I/O}
+            - {pkg: log, desc: policy does no I/O}
+            - {pkg: database/sql, desc: policy does no I/O}
+            - {pkg: github.com/jackc, desc: policy does no I/O}
+            - {pkg: github.com/redis, desc: policy does no I/O}
+            - {pkg: github.com/freqcap/freqcap/internal, desc: policy lies below the other packages}
+        transports:
+          files: ["**/internal/api/*.go", "**/internal/console/*.go", "**/internal/rls/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/freqcap/freqcap/internal/counter, desc: a transport goes through limiter or admin}
+            - {pkg: github.com/freqcap/freqcap/internal/store, desc: a transport goes through limiter or admin}
+        wiring:
+          files: ["**/internal/**/*.go", "!**/internal/server/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/freqcap/freqcap/internal/api$, desc: only server imports a transport}
+            - {pkg: github.com/freqcap/freqcap/internal/console$, desc: only server imports a transport}
+            - {pkg: github.com/freqcap/freqcap/internal/rls$, desc: only server imports a transport}
+            - {pkg: github.com/freqcap/freqcap/internal/server$, desc: server wires the other packages and lies above them}
+
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,51 @@
+MODULES := $(dir $(wildcard go.mod */go.mod))
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+LINT_VERSION := 2.12.2
+LINT := $(CURDIR)/bin/golangci-lint
+
+# Runs a command in each module, and fails at the end if it failed in any.
+in_modules = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
+
+.PHONY: build test tools vet lint dist clean
+
+# bin/freqcap, for this machine.
+build:
+	$(BUILD) -o bin/freqcap ./cmd/freqcap
+
+# Every test, none skipped for want of a program.
+test: tools
+	$(call in_modules,FREQCAP_TEST_REQUIRE=1 go test $(TESTFLAGS) ./...)
+
+# The programs that the tests start.
+tools:
+	@scripts/install-test-tools.sh
+
+vet:
+	$(call in_modules,go vet ./...)
+
+lint: $(LINT)
+	$(call in_modules,$(LINT) run ./...)
+
+# conda-forge has it ready built, which saves compiling it.
+$(LINT):
+	@mkdir -p bin
+	if command -v micromamba >/dev/null && micromamba create -y -q -p $(CURDIR)/bin/.lint -c conda-forge golangci-lint=$(LINT_VERSION); \
+	then ln -sf .lint/bin/golangci-lint $@; \
+	else GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); fi
+
+# Release archives and their checksums, in dist/.
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=freqcap-$(VERSION)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/freqcap ./cmd/freqcap; \
+		cp -R LICENSE $(wildcard *.md docs examples) dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
+
+clean:
+	rm -rf bin dist
