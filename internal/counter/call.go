@@ -1,0 +1,170 @@
+// Package counter runs the counting algorithms. They are written once, in Lua, and run either by
+// Redis or in process.
+package counter
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+
+	"github.com/freqcap/freqcap/internal/policy"
+)
+
+// Runner runs calls on a keyspace.
+type Runner interface {
+	// Run carries out the calls in order and fills in their results. It never sends a call
+	// again that may have been applied, and it returns within the runner's timeout.
+	Run(calls []*Call)
+}
+
+var (
+	// ErrUnavailable wraps the error of a call that met an outage. The call may have been applied.
+	ErrUnavailable = errors.New("the counters are out of reach")
+	// ErrOverloaded is the error of a call that was not run because too many were waiting.
+	ErrOverloaded = errors.New("too many calls are waiting")
+)
+
+// Grace is how many milliseconds a key outlives its state, so that a call stamped just before a
+// window's end still finds it. Window ends are stored relative to it: it is part of the format.
+const Grace = 10_000
+
+// MaxItems bounds the counters of one call.
+const MaxItems = 1000
+
+// Call is the work of one request: its items are decided together.
+type Call struct {
+	Now int64
+	// MaxWait is how long the caller would wait for a bucket.
+	MaxWait int64
+	// Dry checks Take items without charging them, and writes no receipt.
+	Dry   bool
+	Items []Item
+	// Guard, if set, makes the call depend on a receipt.
+	Guard *Guard
+
+	// Err is why there is no result.
+	Err error
+	// Conflict is true if the guard stopped the call. Found is then the stored receipt, if any.
+	Conflict bool
+	Found    string
+}
+
+// Guard compares and sets the receipt of a request that has an id.
+type Guard struct {
+	Key ReceiptKey
+	// Expect is the receipt that must be stored. If it is empty, none may be binding.
+	Expect string
+	// Value, followed by the call's outcomes, is stored until Expires if the call is allowed.
+	// With an Expires of 0, nothing is.
+	Value   string
+	Expires int64
+}
+
+// Verb is what an item does to its counter.
+type Verb uint8
+
+// The verbs. Take shares a call with no verb that writes.
+const (
+	Take  Verb = iota // charge Amount if it fits here and in every other enforced item
+	Force             // charge Amount, even past the limit
+	Look              // only report the counter
+	Amend             // add Amount, which may be negative, to the charge that Stamp and Era name
+	Clear             // empty the counter, and start the era Era
+	Put               // overwrite the counter with Value, which ends at Stamp; no Value deletes it
+)
+
+// Item is one counter's part in a call.
+type Item struct {
+	Policy *policy.Policy
+	Key    policy.Key
+	// Shard is from 1 for a policy that has shards, and otherwise 0.
+	Shard int64
+	Verb  Verb
+	// Partial lets a Take settle for less than Amount.
+	Partial bool
+	// Tracked reads the era, which a later Amend needs to tell whether the counter was cleared.
+	Tracked bool
+
+	Limit policy.Amount
+	// Burst is the size of a token bucket, and 0 for the limit.
+	Burst     int64
+	WindowEnd int64
+	Amount    int64
+	// Member is the MemberOf the value, for a distinct policy.
+	Member int64
+
+	Stamp int64
+	Era   int64
+	Value string
+
+	Outcome Outcome
+}
+
+// Never is the Retry of an item that no wait helps.
+const Never = -1
+
+// Outcome is what became of an item.
+type Outcome struct {
+	// Retry is 0 if the item agreed, and otherwise Never or the time until it would.
+	Retry int64
+	// Wait is how long the caller must wait before it acts.
+	Wait int64
+	// Used is the usage after the call, and Ends is when the counter is empty again.
+	Used, Ends int64
+	// Charged is the amount charged or, in a dry call, the amount that would be.
+	Charged int64
+	// Stamp and Era name the charge for an Amend. Stamp is also when it stops counting.
+	Stamp, Era int64
+}
+
+// Shadow reports whether the item belongs to a policy that never refuses.
+func (it *Item) Shadow() bool { return it.Policy.Mode == policy.Shadow }
+
+// Capacity is the usage at which nothing remains, or policy.Unlimited.
+func (it *Item) Capacity() int64 {
+	switch p := it.Policy; {
+	case it.Limit <= 0:
+		return int64(it.Limit)
+	case p.Warmup > 0:
+		return 1
+	case p.Algorithm == policy.LeakyBucket:
+		return p.Spec.Queue + 1
+	case it.Burst > 0:
+		return it.Burst
+	}
+	return int64(it.Limit)
+}
+
+// Undo returns the item that takes amount of this item's charge back.
+func (it *Item) Undo(amount int64) Item {
+	undo := *it
+	undo.Verb, undo.Partial, undo.Amount = Amend, false, -amount
+	undo.Stamp, undo.Era, undo.Outcome = it.Outcome.Stamp, it.Outcome.Era, Outcome{}
+	return undo
+}
+
+// Allowed reports whether the call ran and every enforced item agreed.
+func (c *Call) Allowed() bool {
+	for i := range c.Items {
+		if it := &c.Items[i]; it.Outcome.Retry != 0 && !it.Shadow() {
+			return false
+		}
+	}
+	return c.Err == nil && !c.Conflict
+}
+
+// Granted returns the least amount that an enforced partial item of an allowed call took, or most.
+func (c *Call) Granted(most int64) int64 {
+	for i := range c.Items {
+		if it := &c.Items[i]; it.Partial && !it.Shadow() {
+			most = min(most, it.Outcome.Charged)
+		}
+	}
+	return most
+}
+
+// MemberOf returns the hash that stands for a distinct value. It is positive and fits a double.
+func MemberOf(value string) int64 {
+	sum := sha256.Sum256([]byte(value))
+	return int64(binary.LittleEndian.Uint64(sum[:])>>12) + 1
+}

@@ -1,0 +1,52 @@
+-- Fixed and calendar windows: a plain integer, whose expiry less the grace is the window's end.
+-- rule.size is the end of the calendar window that holds now, or 0 for a fixed window.
+function define.window()
+  local window = {}
+
+  -- When a charge made now stops counting.
+  local function stamp_of(rule, now, used, ends)
+    if used > 0 then return ends end
+    if rule.size > 0 then return rule.size end
+    return min(now + rule.per, FOREVER)
+  end
+  window.stamp = stamp_of
+
+  function window.open(key, rule, now)
+    local expiry = call('PEXPIRETIME', key)
+    local ends = expiry - grace
+    if expiry == -1 then -- a key without a TTL would count for ever
+      ends = stamp_of(rule, now, 0)
+      if not rule.dry then call('PEXPIREAT', key, digits(ends + grace)) end
+    elseif expiry == -2 or ends <= now then
+      return 0, now
+    end
+    local used = tonumber(call('GET', key))
+    if used <= 0 then return 0, now end
+    return used, ends
+  end
+
+  function window.check(rule, now, amount, used, ends)
+    if used + amount <= rule.limit then return 0, 0 end
+    if amount > rule.limit or ends >= FOREVER then return NEVER, 0 end
+    return ends - now, 0
+  end
+
+  function window.charge(key, rule, now, amount, used, ends)
+    if used == 0 then
+      ends = stamp_of(rule, now, 0)
+      save(key, format('%d', amount), ends)
+      return amount, ends, ends
+    end
+    if used + amount > MOST then amount = MOST - used end
+    return call('INCRBY', key, format('%d', amount)), ends, ends
+  end
+
+  function window.amend(key, rule, now, delta, used, ends, _, _, stamp)
+    if used == 0 or ends ~= stamp then return used, ends, stamp end
+    if used + delta > 0 then return window.charge(key, rule, now, delta, used, ends) end
+    call('DEL', key)
+    return 0, now, stamp
+  end
+
+  return window
+end

@@ -1,0 +1,139 @@
+package counter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+var (
+	redisSource = source + "return run(KEYS, ARGV)"
+	redisHash   = redis.NewScript(redisSource).Hash()
+)
+
+// once is a command that go-redis must not send again, as it otherwise does after a lost reply.
+type once struct{ *redis.Cmd }
+
+func (once) NoRetry() bool { return true }
+
+// script is one run of the script on its way to Redis.
+type script struct {
+	*batch
+	// withSource is set once Redis has said that it does not know the script.
+	withSource bool
+	command    once
+}
+
+// send runs the calls in one round trip, and repeats only those that Redis certainly did not
+// apply. It returns an error if Redis was out of reach.
+func (r *Redis) send(deadline time.Time, calls []*Call) (outage error) {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	var scripts []script
+	for _, group := range r.bySlot(calls) {
+		for len(group) > 0 {
+			b, _ := r.batches.Get().(*batch)
+			defer r.batches.Put(b)
+			if group = b.fill(group); len(b.calls) > 0 {
+				scripts = append(scripts, script{batch: b})
+			}
+		}
+	}
+	for attempt := 0; len(scripts) > 0; attempt++ {
+		r.exchange(ctx, scripts)
+		pause := time.Duration(attempt) * 5 * time.Millisecond
+		again := scripts[:0]
+		for _, s := range scripts {
+			reply, err := s.command.Slice()
+			switch {
+			case err == nil:
+				s.settle(reply)
+			case notApplied(err, attempt) && time.Until(deadline) > 2*pause:
+				s.withSource = s.withSource || redis.HasErrorPrefix(err, "NOSCRIPT")
+				again = append(again, s)
+			case isOutage(err):
+				fail(s.calls, fmt.Errorf("%w: %w", ErrUnavailable, err))
+				if !redis.IsTryAgainError(err) { // one migrating slot says nothing of the others
+					outage = err
+				}
+			default:
+				fail(s.calls, fmt.Errorf("running the counting script on Redis: %w", err))
+			}
+		}
+		if scripts = again; len(again) > 0 {
+			time.Sleep(pause)
+		}
+	}
+	if outage != nil {
+		r.reloadSlots()
+	}
+	return outage
+}
+
+// exchange sends the scripts and leaves each reply or error in its command.
+func (r *Redis) exchange(ctx context.Context, scripts []script) {
+	for i := range scripts {
+		scripts[i].command = scripts[i].newCommand(ctx)
+	}
+	if len(scripts) == 1 {
+		_ = r.client.Process(ctx, scripts[0].command)
+		return
+	}
+	pipeline := r.client.Pipeline()
+	for _, s := range scripts {
+		_ = pipeline.Process(ctx, s.command)
+	}
+	if _, err := pipeline.Exec(ctx); err != nil {
+		for _, s := range scripts {
+			if s.command.Err() == nil && s.command.Val() == nil {
+				s.command.SetErr(err)
+			}
+		}
+	}
+}
+
+func (s *script) newCommand(ctx context.Context) once {
+	args := append(make([]any, 0, 5+len(s.keyEnds)+len(s.strings)), "evalsha", redisHash, len(s.keyEnds))
+	if s.withSource {
+		args[0], args[1] = "eval", redisSource
+	}
+	keys, start := string(s.keys), 0
+	for _, end := range s.keyEnds {
+		args, start = append(args, keys[start:end]), end
+	}
+	args = append(args, s.rules, s.numbers)
+	for _, text := range s.strings {
+		args = append(args, text)
+	}
+	command := redis.NewCmd(ctx, args...)
+	command.SetFirstKeyPos(3)
+	return once{command}
+}
+
+// notApplied reports whether the script certainly did not run, and may on another try.
+func notApplied(err error, attempt int) bool {
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		return attempt == 0
+	}
+	return redis.HasErrorPrefix(err, "NOSCRIPT") || redis.IsTryAgainError(err) || isRedirect(err)
+}
+
+func isRedirect(err error) bool {
+	_, moved := redis.IsMovedError(err)
+	_, asked := redis.IsAskError(err)
+	return moved || asked
+}
+
+// isOutage tells a Redis that cannot serve from one that refuses what it was sent. The second is
+// a mistake in the set-up or in this program, and failing open would hide it.
+func isOutage(err error) bool {
+	if _, fromRedis := errors.AsType[redis.Error](err); !fromRedis {
+		return true
+	}
+	return errors.Is(scriptError(err.Error()), ErrUnavailable) || redis.IsLoadingError(err) || redis.IsTryAgainError(err) ||
+		redis.IsMaxClientsError(err) || redis.HasErrorPrefix(err, "BUSY") || redis.HasErrorPrefix(err, "NOSCRIPT") || isRedirect(err)
+}
