@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/freqcap/freqcap/bench/load"
+)
+
+// scaleSuite times what may slow a decision against one plain policy. With
+// tiers and overrides the policy's own limit is 1, so the check shows that they applied.
+func scaleSuite(b *bench) {
+	const plain = "1 policy"
+	hot := b.freqcap("one hot key", setup{})
+	hot.adjust = func(w *load.Work) { w.Subjects, w.Cap = 1, endless }
+	hotDurable := b.freqcap("one hot key, durable", setup{durable: true})
+	hotDurable.adjust = hot.adjust
+	flood := b.freqcap("one hot key, refused", setup{})
+	flood.adjust = func(w *load.Work) { w.Subjects = 1 }
+
+	contenders := []contender{
+		b.freqcap(plain, setup{}),
+		b.freqcap("5,000 policies, 1,000 in use", setup{
+			policies: manyPolicies("route%04d"),
+			item:     `{"action":"route0###","subject":"u#######"}`,
+		}),
+		b.freqcap("5,000 policies with wildcards", setup{
+			policies: manyPolicies("GET /%04d/*"),
+			item:     `{"action":"GET /0###/items","subject":"u#######"}`,
+		}),
+		b.freqcap("expressions and tiers", setup{
+			rule: `limit: 1, per: day, algorithm: calendar, when: "!has(attrs.staff) || !attrs.staff", ` +
+				`by: [subject, "subnet(attrs.ip, 24, 64)"], ` +
+				`tiers: [{when: "attrs.plan == 'team'", limit: 2}, {when: "attrs.plan == 'pro'", limit: CAP}]`,
+			item: `{"action":"bench","subject":"u#######","attrs":{"ip":"203.0.113.9","plan":"pro"}}`,
+		}),
+		hot, hotDurable, flood,
+	}
+	b.race("Scale, single calls", singles, []string{plain}, contenders...)
+	b.race("Scale, batches", batches, []string{plain}, contenders...)
+}
+
+func manyPolicies(actionFormat string) string {
+	var list strings.Builder
+	for i := range 5000 {
+		list.WriteString(policyLine(fmt.Sprintf("p%04d", i), fmt.Sprintf(actionFormat, i), daily, false))
+	}
+	return list.String()
+}
