@@ -41,6 +41,11 @@ var layouts = sync.OnceValue(func() (all []layout) {
 	return append(all, layout{"2/Jan/2006:15:04:05 -0700", true}, layout{"20060102T150405Z0700", true})
 })
 
+// ParseTime reads one instant as an event file may spell it, in zone if it has no offset.
+func ParseTime(text string, zone *time.Location) (int64, error) {
+	return (&timeReader{zone: zone}).read(text)
+}
+
 // read returns text as Unix milliseconds.
 func (r *timeReader) read(text string) (int64, error) {
 	if text == "" {
