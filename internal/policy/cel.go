@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/checker"
+	"cel.dev/cel-go/common/cost"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
 )
@@ -59,16 +59,16 @@ type requestSizes struct{}
 
 var largest = map[string]uint64{"action": maxActionBytes, "subject": 512, "attrs": 16 << 10}
 
-func (requestSizes) EstimateSize(node checker.AstNode) *checker.SizeEstimate {
+func (requestSizes) EstimateSize(node cost.AstNode) *cost.SizeEstimate {
 	if path := node.Path(); len(path) > 0 && largest[path[0]] > 0 {
-		return &checker.SizeEstimate{Max: largest[path[0]]}
+		return &cost.SizeEstimate{Max: largest[path[0]]}
 	}
 	return nil
 }
 
-func (requestSizes) EstimateCallCost(_, overload string, _ *checker.AstNode, _ []checker.AstNode) *checker.CallEstimate {
+func (requestSizes) EstimateCallCost(_, overload string, _ *cost.AstNode, _ []cost.AstNode) *cost.CallEstimate {
 	if overload != subnetOverload {
 		return nil
 	}
-	return &checker.CallEstimate{CostEstimate: checker.FixedCostEstimate(10), ResultSize: &checker.SizeEstimate{Max: 43}}
+	return &cost.CallEstimate{CostEstimate: cost.FixedCostEstimate(10), ResultSize: &cost.SizeEstimate{Max: 43}}
 }

@@ -126,13 +126,15 @@ func TestEvaluate(t *testing.T) {
 
 func TestCostlyExpressionsAreStopped(t *testing.T) {
 	large := attrs{"list": numbers(900), "text": strings.Repeat("x", 8000)}
-	doubled := "[[1]]" + strings.Repeat(".map(l, l + l)", 40) + "[0]"
+	doubled := "[attrs.list]" + strings.Repeat(".map(l, l + l + l + l)", 15) + "[0]"
+	nested := "[1]" + strings.Repeat(".map(x, [x"+strings.Repeat(", x", 99)+"])", 7)
 	for fields, want := range map[string]string{
+		"when: (" + nested + ").all(x, x == x)":                  "cost limit",
 		"when: attrs.list.all(a, a >= 0)":                        "keys",
 		"when: attrs.list.all(a, attrs.list.all(b, a + b >= 0))": "cost limit",
 		"when: attrs.text.replace('x', attrs.text) == ''":        "1 MB",
 		"when: attrs.text.split('').join(attrs.text) == ''":      "1 MB",
-		"when: 2 in " + doubled:                                  "cost limit",
+		"when: -1 in " + doubled:                                 "cost limit",
 		"by: '" + doubled + "'":                                  `policy "p"`,
 	} {
 		if got := outcome(t, fields, "u", large); !strings.Contains(got, want) {

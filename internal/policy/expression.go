@@ -33,17 +33,36 @@ type expression struct {
 // is reports whether the expression is there and is just this variable.
 func (e *expression) is(variable string) bool { return e != nil && e.normal == variable }
 
-var expressions = memo[*expression]{room: 16_384}
+type compiled struct {
+	expression *expression
+	err        error
+}
 
+var expressions = memo[compiled]{room: 16_384}
+
+// compileExpression returns the expression for this text, or an error that is meant for its author.
 func compileExpression(text string) (*expression, error) {
-	if e, ok := expressions.get(text); ok {
-		return e, nil
+	c, ok := expressions.get(text)
+	if !ok {
+		c.expression, c.err = newExpression(text)
+		expressions.put(text, c)
 	}
+	return c.expression, c.err
+}
+
+func newExpression(text string) (*expression, error) {
 	env, err := environment()
 	if err != nil {
 		return nil, err
 	}
-	checked, issues := env.Compile(text)
+	parsed, issues := env.Parse(text)
+	if issues.Err() != nil {
+		return nil, explain(text, issues.Errors()[0])
+	}
+	if err := checkShape(parsed.NativeRep().Expr()); err != nil {
+		return nil, err
+	}
+	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, explain(text, issues.Errors()[0])
 	}
@@ -55,15 +74,41 @@ func compileExpression(text string) (*expression, error) {
 		return nil, err
 	}
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
-	// Tracking is slow, so it is left out where no request could reach the limit.
-	if estimate, err := env.EstimateCost(checked, requestSizes{}); err != nil || estimate.Max > maxExpressionCost {
+	// Tracking is slow, so it is left out where no request could reach the limit. The estimate
+	// overlooks lists within lists, which one loop after another can make huge.
+	loops := ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.ComprehensionKind))
+	if estimate, err := env.EstimateCost(checked, requestSizes{}); err != nil || estimate.Max > maxExpressionCost || len(loops) > 1 {
 		options = append(options, cel.CostLimit(maxExpressionCost), cel.MemoryLimit(maxBuiltBytes))
 	}
 	if e.program, err = env.Program(checked, options...); err != nil {
 		return nil, fmt.Errorf("%.60q cannot be worked out: %.200s", text, printable(err.Error()))
 	}
-	expressions.put(text, e)
 	return e, nil
+}
+
+// maxCollections bounds the lists, maps and loops that an expression spells out.
+const maxCollections = 64
+
+// checkShape refuses what would take the type checker very long: types that nest deeply, and types
+// that double at each step, as a map does whose keys are themselves maps.
+func checkShape(root ast.Expr) (err error) {
+	collections := 0
+	ast.PreOrderVisit(root, ast.NewExprVisitor(func(node ast.Expr) {
+		if kind := node.Kind(); kind == ast.ListKind || kind == ast.MapKind || kind == ast.ComprehensionKind ||
+			kind == ast.CallKind && node.AsCall().FunctionName() == "type" {
+			if collections++; collections > maxCollections {
+				err = errors.New("has too many lists, maps and loops; simplify it")
+			}
+		}
+		if node.Kind() == ast.MapKind && slices.ContainsFunc(node.AsMap().Entries(), hasComputedKey) {
+			err = errors.New("the keys of a map must be written out, as in {'pro': 2, 'team': 5}")
+		}
+	}))
+	return err
+}
+
+func hasComputedKey(entry ast.EntryExpr) bool {
+	return entry.AsMapEntry().Key().Kind() != ast.LiteralKind
 }
 
 func explain(text string, issue *cel.Error) error {

@@ -94,6 +94,8 @@ var wrongFields = []struct{ lines, field, says string }{
 	{"when: attrs.plan = 'pro'", "when", "=="},
 	{"when: subject.matches('(')", "when", "does not compile"},
 	{"when: now.getHours('Mars/Base') > 8", "when", "IANA"},
+	{"when: '[1].map(x, {x: x}) == []'", "when", "keys of a map"},
+	{"when: size([1]" + strings.Repeat(".map(x, [x])", 40) + ") > 0", "when", "too many lists"},
 	{"cost: subject", "cost", "whole number"},
 	{"cost: 1.5", "cost", "whole number"},
 	{"cost: -1", "cost", "whole number"},
