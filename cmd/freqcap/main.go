@@ -15,7 +15,17 @@ import (
 
 // cli has a field for each command. A command's Run may take a context.Context and a *terminal.
 type cli struct {
-	Schema  schemaCmd  `cmd:"" group:"Policies" help:"Print the JSON Schema of policy files."`
+	Apply    applyCmd    `cmd:"" group:"Policies" help:"Show the difference that a policy file makes, and apply it."`
+	Export   exportCmd   `cmd:"" group:"Policies" help:"Print the policies as a file that apply reads."`
+	Policies policiesCmd `cmd:"" group:"Policies" help:"List, compare, restore and delete policies."`
+	Schema   schemaCmd   `cmd:"" group:"Policies" help:"Print the JSON Schema of policy files."`
+
+	Overrides overridesCmd `cmd:"" group:"Support" help:"Give single keys their own limits."`
+	Bans      bansCmd      `cmd:"" group:"Support" help:"List, set and lift bans."`
+	Counters  countersCmd  `cmd:"" group:"Support" help:"Look at or clear one key's counter."`
+	History   historyCmd   `cmd:"" group:"Support" help:"Show who changed what, when and why."`
+
+	Keys    keysCmd    `cmd:"" group:"Operations" help:"Create, list and revoke API keys."`
 	Migrate migrateCmd `cmd:"" group:"Operations" help:"Look at, update or repair the database schema."`
 }
 

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/freqcap/freqcap/internal/admin"
+)
+
+type historyCmd struct {
+	Name   string      `arg:"" optional:"" help:"Only changes to this policy, or this API key."`
+	Values []string    `arg:"" optional:"" name:"value" help:"Only those that concern this key of the policy."`
+	Kind   string      `placeholder:"KIND" help:"Only one of policy, override, ban, counter and key."`
+	Author string      `placeholder:"NAME" help:"Only changes made with this API key."`
+	From   instantFlag `placeholder:"TIME" help:"Only from this time, such as 2027-01-04."`
+	Until  instantFlag `placeholder:"TIME" help:"Only before this time."`
+	listFlags
+}
+
+func (*historyCmd) Help() string {
+	return `Examples:
+
+  freqcap history --kind policy --from 2027-01-04
+  freqcap history rename-daily u42`
+}
+
+func (c *historyCmd) Run(ctx context.Context, t *terminal) error {
+	query := url.Values{"name": {c.Name}, "key": c.Values, "kind": {c.Kind}, "author": {c.Author}}
+	for name, flag := range map[string]instantFlag{"from": c.From, "until": c.Until} {
+		if !flag.at.IsZero() {
+			query.Set(name, flag.at.Format(time.RFC3339Nano))
+		}
+	}
+	return list(ctx, t, &c.listFlags, "/v1/history", query, "AT AUTHOR DID TO REASON DETAIL", func(e admin.Entry) []string {
+		to := e.Name
+		if e.Key != nil {
+			to += ": " + keyText(e.Key)
+		} else if e.Version != 0 {
+			to += fmt.Sprintf(" v%d", e.Version)
+		}
+		return []string{localTime(e.At), e.Author, e.Verb + " " + e.Kind, to, e.Reason, e.Summary}
+	})
+}
