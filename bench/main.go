@@ -69,7 +69,7 @@ func main() {
 	flag.StringVar(&b.path.freqcap, "freqcap", "", "`path` of freqcap (default: build it)")
 	flag.StringVar(&b.path.envoy, "envoy", "", "`path` of envoyproxy/ratelimit's server (default: leave it out)")
 	flag.StringVar(&b.path.gubernator, "gubernator", "", "`path` of Gubernator (default: leave it out)")
-	flag.StringVar(&b.envoyTuning, "envoy-tuning", "REDIS_POOL_SIZE=1 GOGC=400", "the environment of tuned Envoy")
+	flag.StringVar(&b.envoyTuning, "envoy-tuning", "REDIS_POOL_SIZE=1 "+rareGC, "the environment of tuned Envoy")
 	flag.Parse()
 
 	if *chosen == "all" {

@@ -20,6 +20,9 @@ const (
 	gubernatorName = "Gubernator tuned"
 )
 
+// rareGC tunes a Go program by trading memory for speed.
+const rareGC = "GOGC=1600"
+
 // launch starts a peer with no environment but env, so that it knows of no
 // address that was not given here, and waits until it listens on addr.
 func launch(s *scope, addr string, wire load.Wire, env []string, program string, args ...string) *service {
@@ -32,7 +35,7 @@ func launch(s *scope, addr string, wire load.Wire, env []string, program string,
 
 // ceiling is an empty handler that allows everything. It takes no batches.
 func (b *bench) ceiling() contender {
-	c := b.chi(ceilingName, "/empty", "GOGC=400")
+	c := b.chi(ceilingName, "/empty", rareGC)
 	c.adjust = func(w *load.Work) { w.Cap = endless }
 	return c
 }
@@ -105,7 +108,7 @@ func (b *bench) gubernator() contender {
 		s.must(within(func(claim *scope) { gossip = testenv.FreeAddr(claim) }))
 		addr := testenv.FreeAddr(s)
 		return launch(s, addr, wire, []string{
-			"GOGC=400", "GUBER_CACHE_SIZE=1000000", "GUBER_LOG_LEVEL=error", "OTEL_TRACES_EXPORTER=none", "OTEL_TRACES_SAMPLER=always_off",
+			rareGC, "GUBER_CACHE_SIZE=1000000", "GUBER_LOG_LEVEL=error", "OTEL_TRACES_EXPORTER=none", "OTEL_TRACES_SAMPLER=always_off",
 			"GUBER_HTTP_ADDRESS=" + addr, "GUBER_GRPC_ADDRESS=" + testenv.FreeAddr(s),
 			"GUBER_MEMBERLIST_ADDRESS=" + gossip, "GUBER_MEMBERLIST_BIND_ADDRESS=" + gossip, "GUBER_MEMBERLIST_KNOWN_NODES=" + gossip,
 		}, b.path.gubernator)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/freqcap/freqcap/bench/load"
@@ -28,6 +30,7 @@ func scaleSuite(b *bench) {
 			policies: manyPolicies("GET /%04d/*"),
 			item:     `{"action":"GET /0###/items","subject":"u#######"}`,
 		}),
+		b.freqcap("100,000 overrides", setup{rule: "limit: 1, per: day, algorithm: calendar", prepare: overrideEveryone}),
 		b.freqcap("expressions and tiers", setup{
 			rule: `limit: 1, per: day, algorithm: calendar, when: "!has(attrs.staff) || !attrs.staff", ` +
 				`by: [subject, "subnet(attrs.ip, 24, 64)"], ` +
@@ -46,4 +49,21 @@ func manyPolicies(actionFormat string) string {
 		list.WriteString(policyLine(fmt.Sprintf("p%04d", i), fmt.Sprintf(actionFormat, i), daily, false))
 	}
 	return list.String()
+}
+
+func overrideEveryone(s *scope, svc *service, limit int) {
+	items := make([]string, 5000)
+	for first := 0; first < subjects; first += len(items) {
+		for i := range items {
+			items[i] = fmt.Sprintf(`{"policy":"bench","key":%q,"limit":%d,"reason":"benchmark"}`, subjectName(first+i), limit)
+		}
+		_, err := svc.call(http.MethodPost, "/v1/overrides/bulk", `{"items":[`+strings.Join(items, ",")+"]}")
+		s.must(err)
+	}
+	svc.Await(s, func() error {
+		if svc.remaining(subjects-1) != limit {
+			return errors.New("the last override is not in force")
+		}
+		return nil
+	})
 }
