@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"math"
 
 	"github.com/freqcap/freqcap/internal/policy"
 )
@@ -52,13 +53,20 @@ type Call struct {
 // Guard compares and sets the receipt of a request that has an id.
 type Guard struct {
 	Key ReceiptKey
-	// Expect is the receipt that must be stored. If it is empty, none may be binding.
+	// Expect is the receipt that must be stored, or one of the constants below.
 	Expect string
 	// Value, followed by the call's outcomes, is stored until Expires if the call is allowed.
 	// With an Expires of 0, nothing is.
 	Value   string
 	Expires int64
 }
+
+// What a guard may expect, other than one receipt.
+const (
+	ExpectFree    = ""  // no receipt is binding
+	ExpectAny     = "*" // always holds
+	ExpectNothing = "?" // never holds, and so finds what is stored
+)
 
 // Verb is what an item does to its counter.
 type Verb uint8
@@ -87,7 +95,8 @@ type Item struct {
 
 	Limit policy.Amount
 	// Burst is the size of a token bucket, and 0 for the limit.
-	Burst     int64
+	Burst int64
+	// WindowEnd is the end of a window that opens now, and 0 if that is one period away.
 	WindowEnd int64
 	Amount    int64
 	// Member is the MemberOf the value, for a distinct policy.
@@ -135,6 +144,31 @@ func (it *Item) Capacity() int64 {
 	return int64(it.Limit)
 }
 
+// Shards is how many shards the counter has: no more than can each hold one unit.
+func (it *Item) Shards() int64 {
+	if it.Limit < 0 {
+		return it.Policy.Shards
+	}
+	return max(1, min(it.Policy.Shards, int64(it.Limit), it.Capacity()))
+}
+
+// share returns this shard's part of a total. The first shards take the remainder.
+func (it *Item) share(total int64) int64 {
+	if it.Shard == 0 || total <= 0 {
+		return total
+	}
+	shards := it.Shards()
+	return total/shards + flag(it.Shard <= total%shards)
+}
+
+// Remaining is what the outcome leaves of a limited counter. For one shard it is an estimate of the whole.
+func (it *Item) Remaining() int64 {
+	if it.Shard == 0 {
+		return max(0, it.Capacity()-it.Outcome.Used)
+	}
+	return min(it.Capacity(), max(0, it.share(it.Capacity())-it.Outcome.Used)*it.Shards())
+}
+
 // Undo returns the item that takes amount of this item's charge back.
 func (it *Item) Undo(amount int64) Item {
 	undo := *it
@@ -161,6 +195,55 @@ func (c *Call) Granted(most int64) int64 {
 		}
 	}
 	return most
+}
+
+// Agree makes outcomes that were reached in separate runs say what the whole call comes to: nothing
+// is charged unless it is allowed, and no more than was granted. The caller undoes the difference.
+func (c *Call) Agree() {
+	allowed, granted := c.Allowed(), c.Granted(math.MaxInt64)
+	for i := range c.Items {
+		if it := &c.Items[i]; !allowed {
+			it.Outcome.Charged = 0
+		} else if it.Partial {
+			it.Outcome.Charged = min(it.Outcome.Charged, granted)
+		}
+	}
+}
+
+// Part returns a call of the items that are wanted, asking for no more than the others granted.
+// Merge brings its results back.
+func (c *Call) Part(wanted func(*Item) bool) *Call {
+	part := &Call{Now: c.Now, MaxWait: c.MaxWait, Dry: c.Dry}
+	granted := int64(math.MaxInt64)
+	for i := range c.Items {
+		it := &c.Items[i]
+		switch {
+		case wanted(it):
+			part.Items = append(part.Items, *it)
+		case it.Shadow():
+		case it.Outcome.Retry != 0:
+			part.Dry = true
+		case it.Partial && it.Outcome.Charged > 0:
+			granted = min(granted, it.Outcome.Charged)
+		}
+	}
+	for i := range part.Items {
+		if it := &part.Items[i]; it.Partial {
+			it.Amount = min(it.Amount, granted)
+		}
+	}
+	return part
+}
+
+// Merge takes over the results of a Part that was made with the same choice.
+func (c *Call) Merge(part *Call, wanted func(*Item) bool) {
+	c.Err, c.Conflict, c.Found = part.Err, part.Conflict, part.Found
+	rest := part.Items
+	for i := range c.Items {
+		if it := &c.Items[i]; wanted(it) {
+			it.Outcome, rest = rest[0].Outcome, rest[1:]
+		}
+	}
 }
 
 // MemberOf returns the hash that stands for a distinct value. It is positive and fits a double.

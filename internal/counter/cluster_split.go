@@ -3,7 +3,6 @@ package counter
 import (
 	"errors"
 	"fmt"
-	"math"
 	"time"
 )
 
@@ -88,7 +87,7 @@ func (s *split) charges() bool {
 			return false
 		}
 	}
-	return s.whole.Guard == nil || s.whole.Guard.Expect == ""
+	return s.whole.Guard == nil || s.whole.Guard.Expect == ExpectFree
 }
 
 // rest returns the parts after the first. If that refused, they only report.
@@ -126,16 +125,8 @@ func (s *split) receipt() []*Call {
 	if len(s.parts) > 1 && errors.Is(c.Err, ErrOverloaded) { // it no longer holds that nothing was applied
 		c.Err = fmt.Errorf("%w: %s", ErrUnavailable, ErrOverloaded.Error())
 	}
-	if !c.Allowed() {
-		return nil
-	}
-	granted := c.Granted(math.MaxInt64)
-	for i := range c.Items {
-		if it := &c.Items[i]; it.Partial {
-			it.Outcome.Charged = min(it.Outcome.Charged, granted)
-		}
-	}
-	if c.Guard == nil || c.Dry || !s.charges() {
+	c.Agree()
+	if !c.Allowed() || c.Guard == nil || c.Dry || !s.charges() {
 		return nil
 	}
 	s.seal = &Call{Now: c.Now, Guard: &Guard{Key: c.Guard.Key, Value: c.Receipt(), Expires: c.Guard.Expires}}
@@ -151,15 +142,11 @@ func (s *split) undo() (calls []*Call) {
 	if !s.charges() {
 		return nil
 	}
-	allowed := c.Allowed()
+	c.Agree()
 	s.undone = map[int]*Call{}
 	for p, part := range s.parts {
 		for i, place := range s.places[p] {
-			outcome := &c.Items[place].Outcome
-			if !allowed {
-				outcome.Charged = 0
-			}
-			if excess := part.Items[i].Outcome.Charged - outcome.Charged; excess > 0 && !part.Dry && part.Allowed() {
+			if excess := part.Items[i].Outcome.Charged - c.Items[place].Outcome.Charged; excess > 0 && !part.Dry && part.Allowed() {
 				s.undone[place] = &Call{Now: c.Now, Items: []Item{part.Items[i].Undo(excess)}}
 				calls = append(calls, s.undone[place])
 			}

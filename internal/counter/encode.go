@@ -45,16 +45,14 @@ type rule struct {
 
 func ruleOf(c *Call, it *Item) rule {
 	p := it.Policy
-	r := rule{verb: it.Verb, limit: int64(it.Limit), per: p.Per, distinct: p.Spec.Distinct != "",
+	r := rule{verb: it.Verb, limit: it.share(int64(it.Limit)), per: p.Per, distinct: p.Spec.Distinct != "",
 		dry: c.Dry || it.Verb == Look, partial: it.Partial, tracked: it.Tracked || it.Verb == Clear}
 	r.detailed = r.distinct || it.Verb > Look
 	if p.Mode == policy.Shadow {
 		r.shadow = p.Shape
 	}
 	switch {
-	case p.Algorithm == policy.Fixed:
-		r.algorithm = window
-	case p.Algorithm == policy.Calendar:
+	case p.Algorithm == policy.Fixed || p.Algorithm == policy.Calendar:
 		r.algorithm, r.size = window, it.WindowEnd
 	case p.Algorithm == policy.Sliding || p.Algorithm == policy.Concurrency:
 		if r.algorithm = sliding; p.Spec.Slices > 0 {
@@ -67,7 +65,7 @@ func ruleOf(c *Call, it *Item) rule {
 	case p.Algorithm == policy.LeakyBucket:
 		r.algorithm, r.size, r.maxWait = leakyBucket, p.Spec.Queue, c.MaxWait
 	default:
-		r.algorithm, r.size, r.maxWait = tokenBucket, it.Capacity(), c.MaxWait
+		r.algorithm, r.size, r.maxWait = tokenBucket, it.share(it.Capacity()), c.MaxWait
 	}
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/freqcap/freqcap/client"
@@ -41,8 +42,11 @@ func ParseBatch(data []byte) (requests []client.Request, mistakes []error, err e
 	return requests, mistakes, err
 }
 
-// ParseAttrs reads a JSON object of attributes, with whole numbers as int64.
+// ParseAttrs reads a JSON object of attributes, with whole numbers as int64. No data is no attributes.
 func ParseAttrs(data []byte) (attrs map[string]any, err error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
 	err = parse(data, func(d *decoder) { attrs = d.attrs(0) })
 	return attrs, err
 }
@@ -291,4 +295,13 @@ func number(value jsontext.Value) any {
 		return int64(f)
 	}
 	return f
+}
+
+// FormatAttrs returns attributes as JSON that is the same for equal ones, or "" if there are none.
+func FormatAttrs(attrs map[string]any) string {
+	if len(attrs) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(attrs, json.Deterministic(true)) // Check has passed every value
+	return string(text)
 }

@@ -122,3 +122,16 @@ func checkValue(value any, depth int, room *int) error {
 	}
 	return nil
 }
+
+// CostOf returns a request's cost, which is 1 if it was left out.
+func CostOf(r *client.Request) int64 {
+	if r.Cost == nil {
+		return 1
+	}
+	return *r.Cost
+}
+
+// Input returns the event as a policy's expressions see it.
+func (e *Event) Input() policy.Input {
+	return policy.Input{Action: e.Action, Subject: e.Subject, Cost: CostOf(&e.Request), Now: e.At, Attrs: e.Attrs}
+}

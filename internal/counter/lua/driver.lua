@@ -49,7 +49,7 @@ local function apply(rule, k, amount, member, stamp, era)
   else
     amount = 0
   end
-  return pack('<ddddddd', 0, 0, used, ends, amount, stamp, current)
+  return pack('<ddddddd', 0, 0, used, ends, amount, stamp, verb == AMEND and era or current)
 end
 
 -- The largest part of an amount that fits, or 1.
@@ -119,7 +119,7 @@ local function guarded(position, k, count)
   local key, expected, stored = keys[k], strings[text], call('GET', keys[k])
   if expected == '' then
     if stored and unpack('<d', stored) > now then return nil, stored end
-  elseif stored ~= expected then
+  elseif expected ~= '*' and stored ~= expected then
     return nil, stored or ''
   end
   local outcomes, allowed = '', true

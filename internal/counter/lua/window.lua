@@ -1,5 +1,5 @@
 -- Fixed and calendar windows: a plain integer, whose expiry less the grace is the window's end.
--- rule.size is the end of the calendar window that holds now, or 0 for a fixed window.
+-- rule.size is the end of a window that opens now, or 0 if that is rule.per away.
 function define.window()
   local window = {}
 

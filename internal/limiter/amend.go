@@ -1,0 +1,236 @@
+package limiter
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/request"
+)
+
+// line is one counter's part in a settle or refund: the item, and how the next receipt lists it.
+type line struct {
+	item   counter.Item
+	charge charge
+}
+
+// amend settles or refunds the call that the request's id names.
+func (l *Limiter) amend(j *adjustment) error {
+	e := j.event
+	j.progress, j.named, j.id = progress{}, true, l.newID()
+	r, expect, err := l.findReceipt(j)
+	if err != nil {
+		return err
+	}
+	j.answer.Repeat = r.Binding == 0 || e.Op == client.OpSettle && r.Settled != nil
+	in, err := r.input(e, j.answer.Repeat)
+	if err != nil {
+		return err
+	}
+	lines, err := l.lines(j, r, in)
+	if err != nil {
+		return err
+	}
+	j.call = counter.Call{Now: e.At}
+	next := &receipt{Receipt: counter.Receipt{Ends: r.Ends, Nonce: r.Nonce}, note: r.note}
+	next.Answer, next.Charges = new(r.answer()), nil
+	for _, line := range lines {
+		j.call.Items, next.Charges = append(j.call.Items, line.item), append(next.Charges, line.charge)
+		j.targets = append(j.targets, ledger.Target{At: line.charge.At, ID: line.charge.ID, Shape: line.charge.Stamp.Shape})
+		j.inLedger = j.inLedger || l.isDurable(&line.item)
+	}
+	if j.inLedger = j.inLedger && !j.answer.Repeat; !j.answer.Repeat {
+		if e.Op == client.OpSettle {
+			next.Binding, next.Settled = r.Ends, new(request.FormatAttrs(in.Attrs))
+		}
+		if !j.inLedger {
+			expect = r.text
+		}
+		j.call.Guard = &counter.Guard{Key: receiptKey(&e.Request), Expect: expect, Value: next.String(), Expires: r.Ends}
+	}
+	if err := l.carryOut(j); err != nil {
+		return err
+	}
+	l.completeReceipt(j)
+	shown := j.call.Items[:0]
+	for i, it := range j.call.Items {
+		if !lines[i].charge.Gone {
+			shown = append(shown, it)
+		}
+	}
+	j.call.Items = shown
+	j.render()
+	return nil
+}
+
+// findReceipt returns the receipt of the request's id, and what the ledger holds under that id. It
+// sets j.inLedger if the ledger's is the one that counts.
+func (l *Limiter) findReceipt(j *adjustment) (r *receipt, inLedger string, err error) {
+	e := j.event
+	find := counter.Call{Now: e.At, Dry: true, Guard: &counter.Guard{Key: receiptKey(&e.Request), Expect: counter.ExpectNothing}}
+	entry := &ledger.Entry{Call: find}
+	l.config.Runner.Run([]*counter.Call{&find})
+	if j.alone = errors.Is(find.Err, counter.ErrUnavailable) || errors.Is(find.Err, counter.ErrOverloaded); !j.alone && find.Err != nil {
+		return nil, "", find.Err
+	}
+	if r, err = liveReceipt(find.Found, e.At); err != nil {
+		return nil, "", err
+	}
+	policies := l.config.Catalog.Policies().ForAction(e.Action)
+	anyDurable := slices.ContainsFunc(policies, func(p *policy.Policy) bool { return p.Durable })
+	wasDurable := r != nil && slices.ContainsFunc(r.Charges, func(c charge) bool { return c.Durable })
+	if l.config.Ledger != nil && (r == nil || wasDurable || anyDurable) {
+		if err := l.config.Ledger.Confirm(j.deadline, []*ledger.Entry{entry}); err == nil {
+			inLedger = entry.Call.Found
+		} else if wasDurable || r == nil && anyDurable {
+			return nil, "", err
+		}
+	}
+	stored, err := liveReceipt(inLedger, e.At)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case stored != nil && (r == nil || stored.Binding > 0 || r.Binding == 0 || r.Nonce == stored.Nonce):
+		j.inLedger = true
+		return stored, inLedger, nil
+	case r != nil:
+		r.unconfirmed = l.config.Ledger != nil
+		return r, inLedger, nil
+	case j.alone && (len(policies) == 0 || slices.ContainsFunc(policies, func(p *policy.Policy) bool { return !p.Durable })):
+		return nil, "", errNoRedis
+	}
+	return nil, "", fault.NotFound.Errorf("no allowed call with id %q is remembered for this action and subject", e.ID)
+}
+
+// liveReceipt returns nil if there is no receipt, or its id is forgotten by now.
+func liveReceipt(text string, now int64) (r *receipt, err error) {
+	if text != "" {
+		r, err = readReceipt(text)
+	}
+	if r == nil || r.Ends <= now {
+		return nil, err
+	}
+	return r, nil
+}
+
+// input returns the receipt's request, with what a first settle now says of it.
+func (r *receipt) input(e *request.Event, repeat bool) (*policy.Input, error) {
+	attrs, err := request.ParseAttrs([]byte(*cmp.Or(r.Settled, &r.Attrs)))
+	in := &policy.Input{Action: e.Action, Subject: e.Subject, Cost: cmp.Or(r.answer().Granted, r.Cost), Now: r.At, Attrs: attrs}
+	if e.Op == client.OpSettle && !repeat {
+		in.Cost, in.Attrs = *cmp.Or(e.Cost, &in.Cost), map[string]any{}
+		maps.Copy(in.Attrs, attrs)
+		maps.Copy(in.Attrs, e.Attrs)
+	}
+	return in, err
+}
+
+// wanted returns the items that a request would charge today, under today's overrides.
+func (l *Limiter) wanted(in *policy.Input, now int64, strict bool) (items []counter.Item, err error) {
+	for _, p := range l.config.Catalog.Policies().ForAction(in.Action) {
+		first := len(items)
+		if items, err = l.appendItems(items, p, in); err != nil && strict && p.Mode != policy.Shadow {
+			return nil, err
+		}
+		// The counters and amounts are those of the request's own time, and the limits those of now.
+		later := *in
+		later.Now = now
+		current, _ := l.appendItems(nil, p, &later)
+		for i := range items[first:] {
+			it := &items[first+i]
+			if it.WindowEnd = p.WindowEnd(now); i < len(current) && current[i].Key == it.Key {
+				it.Limit, it.Burst, it.WindowEnd = current[i].Limit, current[i].Burst, current[i].WindowEnd
+			}
+			if p.Algorithm == policy.Concurrency {
+				it.Amount = 0
+			}
+		}
+	}
+	if len(items) > counter.MaxItems/2 && strict {
+		return nil, fault.Invalid.Errorf("this settle would charge more than %d counters", counter.MaxItems/2)
+	}
+	return items, nil
+}
+
+// lines returns what takes each counter from what the receipt holds to what it should now.
+func (l *Limiter) lines(j *adjustment, r *receipt, in *policy.Input) ([]line, error) {
+	now := j.event.At
+	settling := j.event.Op == client.OpSettle && !j.answer.Repeat
+	wanted, err := l.wanted(in, now, settling)
+	if err != nil {
+		return nil, err
+	}
+	var lines []line
+	for i, c := range r.Charges {
+		// A charge that today's policy no longer counts is left to expire.
+		p := l.config.Catalog.Policies().Named(c.Policy)
+		if c.Gone || p == nil || p.Series != c.Stamp.Series || p.Shape != c.Stamp.Shape && !(p.Durable && l.config.Ledger != nil) {
+			continue
+		}
+		it, outcome := l.plainItem(p, c.Key, now), r.Outcomes[i]
+		if c.Held += outcome.Charged; p.Durable && r.unconfirmed {
+			c.Held = 0
+		}
+		target := int64(0)
+		if found := slices.IndexFunc(wanted, func(it counter.Item) bool { return c.isOf(&it) }); found >= 0 {
+			it, target = wanted[found], wanted[found].Amount
+			wanted = slices.Delete(wanted, found, found+1)
+		} else if p.Mode == policy.Off {
+			target = c.Held
+		} else {
+			c.Gone = settling
+		}
+		switch {
+		case j.answer.Repeat:
+			target = c.Held
+		case !settling:
+			target = 0
+		}
+		c.At, c.ID = cmp.Or(c.At, r.At), cmp.Or(c.ID, r.Nonce)
+		it.Verb, it.Amount, it.Shard, it.Member, it.Stamp, it.Era = counter.Amend, target-c.Held, c.Shard, c.Member, outcome.Stamp, outcome.Era
+		lines = append(lines, j.lineOf(it, c))
+	}
+	for _, it := range wanted {
+		if it.Verb = counter.Amend; settling {
+			lines = append(lines, j.lineOf(it, charge{}))
+		}
+	}
+	// The script runs the last item first, and a counter must be reported after all that changes it.
+	slices.SortStableFunc(lines, func(a, b line) int {
+		return cmp.Or(cmp.Compare(a.item.Policy.Name, b.item.Policy.Name), cmp.Compare(a.item.Verb, b.item.Verb))
+	})
+	return lines, nil
+}
+
+// lineOf makes an Amend of a charge that held nothing a new charge. It gives the item the outcome
+// that is expected, for a receipt that the ledger writes before Redis has run it.
+func (j *adjustment) lineOf(it counter.Item, c charge) line {
+	if it.Tracked = true; c.Held == 0 && (it.Amount > 0 || c.Policy == "") {
+		it.Verb, it.Stamp, it.Era = counter.Force, 0, 0
+		c = chargeOf(&it)
+		c.At, c.ID = j.event.At, j.id
+	}
+	it.Outcome = counter.Outcome{Charged: it.Amount, Stamp: it.Stamp, Era: it.Era}
+	return line{it, c}
+}
+
+// completeReceipt brings the ledger's receipt up to date, if Redis put a settle's charge elsewhere
+// than was expected. If that fails, a later refund passes over that charge.
+func (l *Limiter) completeReceipt(j *adjustment) {
+	if !j.inLedger || j.degraded || j.event.Op != client.OpSettle {
+		return
+	}
+	for i := range j.call.Items {
+		if got, expected := j.call.Items[i].Outcome, j.entry.Call.Items[i].Outcome; got.Stamp != expected.Stamp || got.Era != expected.Era {
+			guard := &counter.Guard{Key: j.call.Guard.Key, Expect: j.entry.Call.Receipt(), Value: j.call.Receipt()}
+			_ = l.config.Ledger.Confirm(j.deadline, []*ledger.Entry{{Call: counter.Call{Now: j.call.Now, Guard: guard}}})
+			return
+		}
+	}
+}

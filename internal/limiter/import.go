@@ -1,0 +1,94 @@
+package limiter
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/store"
+)
+
+// Imported counts what an import did.
+type Imported struct {
+	Events int64 `json:"events"`
+	// Charges were new to the ledger, and Known had been imported before.
+	Charges int64 `json:"charges"`
+	Known   int64 `json:"known"`
+	// Skipped events were peeks or repeats of an id, or matched no durable policy.
+	Skipped int64 `json:"skipped"`
+}
+
+// importSlack is how far ahead of this clock an exporter's may be.
+const importSlack = 5 * 60 * 1000
+
+// Import charges past consumes and records to the durable policies, at their own time and even past
+// the limit. An event is known by its content and by how many identical ones precede it in the call,
+// so importing it again does nothing. If any event is wrong, nothing is imported.
+func (l *Limiter) Import(ctx context.Context, events []request.Event) (Imported, error) {
+	result := Imported{Events: int64(len(events))}
+	var entries []*ledger.Entry
+	seen, charges, now := map[string]int{}, int64(0), l.Now()
+	for i := range events {
+		e := &events[i]
+		items, err := l.importItems(e, now)
+		if err != nil {
+			return result, fmt.Errorf("the event at %s of %.60q by %.60q: %w", client.UnixMilli(e.At).Format(time.RFC3339Nano), e.Action, e.Subject, err)
+		}
+		origin := originOf(&e.Request)
+		origin.Op = store.OpImport
+		identity := string(policy.KeyOf(e.Action, e.Subject, e.ID))
+		if e.ID == "" {
+			identity += fmt.Sprint(e.At, origin.Cost, origin.Attrs)
+		}
+		if len(items) > 0 {
+			seen[identity]++
+		}
+		if len(items) == 0 || e.ID != "" && seen[identity] > 1 {
+			result.Skipped++
+			continue
+		}
+		id := counter.MemberOf(fmt.Sprint(identity, "\x00", seen[identity])) &^ 1
+		entries = append(entries, &ledger.Entry{Call: counter.Call{Now: e.At, Items: items}, ID: id, Origin: origin})
+		charges += int64(len(items))
+	}
+	if len(entries) == 0 {
+		return result, nil
+	}
+	added, err := l.config.Ledger.Import(ctx, entries)
+	result.Charges, result.Known = added, charges-added
+	return result, err
+}
+
+// importItems returns the durable charges of a past event.
+func (l *Limiter) importItems(e *request.Event, now int64) (charged []counter.Item, err error) {
+	switch err := request.Check(&e.Request); {
+	case err != nil || e.Op == client.OpPeek:
+		return nil, err
+	case e.Op != "" && e.Op != client.OpConsume && e.Op != client.OpRecord:
+		return nil, fault.Invalid.Errorf("a %s cannot be imported: leave it out, and give each action its final cost", e.Op)
+	case e.At > now+importSlack:
+		return nil, fault.Invalid.Errorf("it lies in the future; check the file's time zone and units")
+	}
+	in := e.Input()
+	for _, p := range l.config.Catalog.Policies().ForAction(e.Action) {
+		if !p.Durable || l.config.Ledger == nil || p.Algorithm == policy.Concurrency {
+			continue
+		}
+		items, err := l.appendItems(nil, p, &in)
+		if err != nil && p.Mode != policy.Shadow {
+			return nil, err
+		}
+		for _, it := range items {
+			if it.Outcome.Charged = it.Amount; it.Amount > 0 {
+				charged = append(charged, it)
+			}
+		}
+	}
+	return charged, nil
+}

@@ -1,0 +1,187 @@
+// Package limiter is the one decision path: request, matched policies, counters, ledger, decision.
+package limiter
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/catalog"
+	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/request"
+)
+
+// DefaultDeadline is how long a decision may take when a store is down or hung.
+const DefaultDeadline = 500 * time.Millisecond
+
+// maxLocalKeys bounds the counters that `on_error: local` keeps.
+const maxLocalKeys = 1_000_000
+
+// Config is what a Limiter decides with. Catalog and Runner are required.
+type Config struct {
+	Catalog *catalog.Catalog
+	// Runner must give up within half of Deadline.
+	Runner counter.Runner
+	// Ledger confirms durable charges. Without one, no policy is treated as durable.
+	Ledger   *ledger.Ledger
+	Clock    func() time.Time
+	Deadline time.Duration
+	// Replicas returns how many replicas are live, for `on_error: local`.
+	Replicas func() int
+	// Observe hears of every answer to a well-formed request. It must be quick, and keep neither pointer.
+	Observe func(*request.Event, *Answer)
+}
+
+// Limiter decides requests. It is safe for concurrent use.
+type Limiter struct {
+	config Config
+	// local stands in for the runner during an outage.
+	local  func() *counter.Memory
+	lastID atomic.Int64
+}
+
+// Answer is a decision, or the reason why none could be reached.
+type Answer struct {
+	Decision client.Decision
+	Err      error
+	// Refusing holds the index in Decision.Limits of each policy that refused or, in shadow, would have.
+	Refusing []int
+	// Banned holds the index of each of those whose refusal is a ban.
+	Banned []int
+	// Repeat is true if the request's id had been seen, and nothing was changed.
+	Repeat bool
+}
+
+// New returns a limiter.
+func New(config Config) *Limiter {
+	config.Deadline = cmp.Or(config.Deadline, DefaultDeadline)
+	if config.Clock == nil {
+		config.Clock = time.Now
+	}
+	if config.Replicas == nil {
+		config.Replicas = func() int { return 1 }
+	}
+	l := &Limiter{config: config, local: sync.OnceValue(func() *counter.Memory { return counter.NewBoundedMemory(maxLocalKeys) })}
+	l.lastID.Store(rand.Int64N(1<<51) * 2) //nolint:gosec // the ids need only differ between replicas
+	return l
+}
+
+// newID returns an even number that fits a double, and is above the last.
+func (l *Limiter) newID() int64 { return l.lastID.Add(2) }
+
+// Now returns the limiter's time.
+func (l *Limiter) Now() int64 { return l.config.Clock().UnixMilli() }
+
+// Decide answers one request of any op, now. An error means that no answer could be reached.
+func (l *Limiter) Decide(ctx context.Context, r *client.Request) (client.Decision, error) {
+	one := &struct {
+		event   [1]request.Event
+		answer  [1]Answer
+		attempt [1]attempt
+	}{}
+	one.event[0] = request.Event{At: l.Now(), Request: *r}
+	l.answer(ctx, one.event[:], one.answer[:], one.attempt[:])
+	return one.answer[0].Decision, one.answer[0].Err
+}
+
+// Batch answers independent requests in order, each at its own time.
+func (l *Limiter) Batch(ctx context.Context, events []request.Event) []Answer {
+	answers := make([]Answer, len(events))
+	l.answer(ctx, events, answers, make([]attempt, len(events)))
+	return answers
+}
+
+// answer sends as many requests to the stores together as can be without changing their order.
+func (l *Limiter) answer(ctx context.Context, events []request.Event, answers []Answer, attempts []attempt) {
+	var run []*attempt
+	if len(events) > 1 {
+		run = make([]*attempt, 0, len(events))
+	}
+	var strikable map[counterID]bool
+	flush := func() {
+		l.decide(ctx, run)
+		run = run[:0]
+		clear(strikable)
+	}
+	for i := range events {
+		a := &attempts[i]
+		a.event, a.answer = &events[i], &answers[i]
+		if a.answer.Err = request.Check(&a.event.Request); a.answer.Err != nil {
+			a.event = nil
+			continue
+		}
+		if op := a.event.Op; op == client.OpSettle || op == client.OpRefund || op == client.OpReset {
+			flush()
+			a.answer.Err = l.adjust(a)
+			continue
+		}
+		// An earlier request may start a ban that this one must see.
+		if l.plan(a); a.mayStrike && a.overlaps(strikable) {
+			flush()
+			l.plan(a)
+		}
+		if a.mayStrike && len(events) > 1 {
+			strikable = a.addTo(strikable)
+		}
+		if a.answer.Err == nil {
+			run = append(run, a)
+		}
+	}
+	flush()
+	for i := range attempts {
+		if a := &attempts[i]; a.event != nil && l.config.Observe != nil {
+			l.config.Observe(a.event, a.answer)
+		}
+	}
+}
+
+// decide takes consumes, peeks and records through the stores together.
+func (l *Limiter) decide(ctx context.Context, run []*attempt) {
+	if len(run) == 0 {
+		return
+	}
+	// A little of the deadline is kept for writing the answer.
+	deadline := time.Now().Add(l.config.Deadline - l.config.Deadline/20)
+	for round := run; len(round) > 0; {
+		l.count(round)
+		l.confirm(deadline, round)
+		l.repair(deadline, round)
+		var next []*attempt
+		for _, a := range round {
+			if (a.again || a.nextShard()) && a.tries < maxTries && l.hasTime(deadline) {
+				next = append(next, a.restart())
+			}
+		}
+		round = next
+	}
+	l.strike(ctx, deadline, run)
+	for _, a := range run {
+		a.render()
+	}
+}
+
+// maxTries bounds how often a request goes round again, after a repair or to try another shard.
+const maxTries = 2
+
+// hasTime reports whether a call to the runner would end before the deadline, even if it hung.
+func (l *Limiter) hasTime(deadline time.Time) bool { return time.Until(deadline) > l.config.Deadline/2 }
+
+func (l *Limiter) isDurable(it *counter.Item) bool {
+	return it.Policy.Durable && l.config.Ledger != nil
+}
+
+func (l *Limiter) isVolatile(it *counter.Item) bool { return !l.isDurable(it) }
+
+type counterID struct {
+	series int64
+	key    policy.Key
+}
+
+var errOverloaded = fault.Unavailable.Errorf("freqcap is overloaded, and charged nothing; try again shortly")

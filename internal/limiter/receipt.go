@@ -1,0 +1,197 @@
+package limiter
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/request"
+)
+
+// shortestID is the least time for which an id is remembered. It is also how long Redis keeps its
+// copy of a receipt that the ledger has.
+const shortestID = 10 * 60 * 1000
+
+// receipt is what is kept of an allowed call that had an id.
+type receipt struct {
+	counter.Receipt
+	note
+	// text is the stored form, if it was read.
+	text string
+	// unconfirmed is true if it was read from Redis, and the ledger does not hold its durable charges.
+	unconfirmed bool
+}
+
+// note is the limiter's part of a receipt. Its JSON is a stored format.
+type note struct {
+	At      int64  `json:"at"`
+	Cost    int64  `json:"cost"`
+	Attrs   string `json:"attrs,omitzero"`
+	Partial bool   `json:"partial,omitzero"`
+	Unnamed bool   `json:"unnamed,omitzero"`
+	// Charges has an element for each of the receipt's outcomes.
+	Charges []charge `json:"charges"`
+	// Answer is the first answer. It is kept once a settle or refund has replaced the outcomes.
+	Answer *client.Decision `json:"answer,omitzero"`
+	// Settled holds the attributes that a settle left, as Attrs does.
+	Settled *string `json:"settled,omitzero"`
+}
+
+// charge is one item of a call, as much of it as a repeat, settle or refund needs.
+type charge struct {
+	Policy   string        `json:"policy"`
+	Stamp    policy.Stamp  `json:",inline"`
+	Key      policy.Key    `json:"key"`
+	Shard    int64         `json:"shard,omitzero"`
+	Shards   int64         `json:"shards,omitzero"`
+	Member   int64         `json:"member,omitzero"`
+	Limit    policy.Amount `json:"limit"`
+	Capacity int64         `json:"capacity"`
+	Per      int64         `json:"per"`
+	Window   int64         `json:"window,omitzero"`
+	Durable  bool          `json:"durable,omitzero"`
+	Shadow   bool          `json:"shadow,omitzero"`
+	Partial  bool          `json:"partial,omitzero"`
+	Ban      int64         `json:"ban,omitzero"`
+	Forced   bool          `json:"forced,omitzero"`
+	// Held was charged before the call that wrote the outcome.
+	Held int64 `json:"held,omitzero"`
+	// At and ID name the charge in the ledger, where they are not the note's and the receipt's.
+	At int64 `json:"at,omitzero"`
+	ID int64 `json:"id,omitzero"`
+	// Gone marks a charge that a settle moved to another counter.
+	Gone bool `json:"gone,omitzero"`
+}
+
+func chargeOf(it *counter.Item) charge {
+	p := it.Policy
+	c := charge{Policy: p.Name, Stamp: p.Stamp, Key: it.Key, Shard: it.Shard, Member: it.Member, Limit: it.Limit, Capacity: it.Capacity(),
+		Per: p.Per, Window: it.WindowEnd, Durable: p.Durable, Shadow: it.Shadow(), Partial: it.Partial, Forced: it.Verb == counter.Force}
+	if it.Shard > 0 {
+		c.Shards = p.Shards
+	}
+	return c
+}
+
+func (c *charge) isOf(it *counter.Item) bool {
+	return c.Stamp.Series == it.Policy.Series && c.Key == it.Key && c.Member == it.Member
+}
+
+func receiptKey(r *client.Request) counter.ReceiptKey {
+	return counter.ReceiptKey{Action: r.Action, Subject: r.Subject, ID: r.ID}
+}
+
+// guard returns the guard that makes a consume or record happen once.
+func (l *Limiter) guard(a *attempt) *counter.Guard {
+	g := &counter.Guard{Key: receiptKey(&a.event.Request)}
+	if !a.call.Dry {
+		r := a.receipt(a.id)
+		if g.Value, g.Expires = r.String(), r.Ends; a.durable {
+			g.Expires = a.call.Now + shortestID
+		}
+	}
+	return g
+}
+
+// receipt returns the call's receipt, without outcomes.
+func (a *attempt) receipt(nonce int64) *receipt {
+	e, life := a.event, int64(shortestID)
+	r := &receipt{note: note{At: e.At, Cost: request.CostOf(&e.Request), Attrs: request.FormatAttrs(e.Attrs),
+		Partial: e.Partial && e.Op != client.OpRecord, Unnamed: !a.named}}
+	for i := range a.call.Items {
+		c := chargeOf(&a.call.Items[i])
+		c.Ban = a.banOn(i)
+		r.Charges, life = append(r.Charges, c), max(life, c.Per)
+	}
+	ends := min(e.At+life, policy.Forever)
+	r.Receipt = counter.Receipt{Binding: ends, Ends: ends, Nonce: nonce}
+	return r
+}
+
+// String returns the stored form.
+func (r *receipt) String() string {
+	text, _ := json.Marshal(&r.note) // it holds only numbers and checked text
+	r.Note = string(text)
+	return r.Receipt.String()
+}
+
+func readReceipt(text string) (*receipt, error) {
+	stored, err := counter.ParseReceipt(text)
+	if err != nil {
+		return nil, err
+	}
+	r := &receipt{Receipt: *stored, text: text}
+	if r.Note == "" {
+		return r, nil
+	}
+	if err := json.Unmarshal([]byte(r.Note), &r.note); err != nil {
+		return nil, fmt.Errorf("the stored record of an id is damaged: %w", err)
+	}
+	if len(r.Outcomes) < len(r.Charges) {
+		return nil, fmt.Errorf("the stored record of an id has %d outcomes for %d charges", len(r.Outcomes), len(r.Charges))
+	}
+	return r, nil
+}
+
+func nonceOf(text string) int64 {
+	if r, err := counter.ParseReceipt(text); err == nil {
+		return r.Nonce
+	}
+	return 0
+}
+
+func (r *receipt) matches(e *request.Event) bool {
+	return r.Cost == request.CostOf(&e.Request) && r.Attrs == request.FormatAttrs(e.Attrs)
+}
+
+// outcomeOf returns what became of an item in the receipt's call.
+func (r *receipt) outcomeOf(it *counter.Item) counter.Outcome {
+	for i := range r.Charges {
+		if r.Charges[i].isOf(it) {
+			return r.Outcomes[i]
+		}
+	}
+	return counter.Outcome{Ends: unknown, Charged: it.Amount}
+}
+
+// repeat answers a request whose id was seen as that was answered.
+func (a *attempt) repeat() error {
+	r, err := readReceipt(a.call.Found)
+	if err != nil {
+		return err
+	}
+	if !r.matches(a.event) {
+		return fault.Conflict.Errorf("id %q was already used for this action and subject with another cost or other attrs", a.event.ID)
+	}
+	*a.answer = Answer{Decision: r.answer(), Repeat: true}
+	return nil
+}
+
+// answer returns the decision that the receipt's call was given.
+func (r *receipt) answer() client.Decision {
+	if r.Answer != nil {
+		return *r.Answer
+	}
+	a := &attempt{event: &request.Event{Request: client.Request{Cost: &r.Cost, Partial: r.Partial}}, answer: &Answer{}, named: !r.Unnamed}
+	a.call.Now = r.At
+	var p *policy.Policy
+	for i, c := range r.Charges {
+		if p == nil || p.Name != c.Policy {
+			if p = (&policy.Policy{Name: c.Policy, Stamp: c.Stamp, Per: c.Per, Shards: c.Shards}); c.Shadow {
+				p.Mode = policy.Shadow
+			}
+		}
+		it := counter.Item{Policy: p, Key: c.Key, Shard: c.Shard, Limit: c.Limit, Burst: c.Capacity, WindowEnd: c.Window, Partial: c.Partial, Outcome: r.Outcomes[i]}
+		if c.Forced {
+			it.Verb = counter.Force
+		}
+		a.call.Items = append(a.call.Items, it)
+		a.ban(i, c.Ban)
+	}
+	a.describe()
+	return a.answer.Decision
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// On Postgres a transaction takes two round trips, however many rows it has: they travel as arrays.
+const (
+	beginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED`
+	// The timeout frees the rows of a replica that froze, or was cut off, while it held them.
+	guardPostgres = `SET LOCAL idle_in_transaction_session_timeout = '3s'`
+	// A conflicting row is locked even though the condition leaves it unwritten.
+	lockPostgres = `INSERT INTO counters (` + counterColumns + `)
+		SELECT series, key, 0, '', 0, 0 FROM unnest($1::bigint[], $2::bytea[]) AS wanted (series, key)
+		ON CONFLICT (series, key) DO UPDATE SET era = 0 WHERE false`
+	// OFFSET keeps the planner to the index, whatever it believes of a table that is growing fast.
+	readPostgres = `SELECT c.* FROM unnest($1::bigint[], $2::bytea[]) AS wanted (series, key),
+		LATERAL (SELECT ` + counterColumns + ` FROM counters WHERE series = wanted.series AND key = wanted.key OFFSET 0) AS c`
+	savePostgres = `INSERT INTO counters (` + counterColumns + `)
+		SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bytea[], $5::bigint[], $6::bigint[]) ` + overwriteCounter
+	chargePostgres = `INSERT INTO charges (` + chargeColumns + `) SELECT * FROM unnest($1::bigint[], $2::bytea[],
+		$3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[],
+		$11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::boolean[],
+		$16::text[], $17::text[], $18::text[], $19::text[], $20::text[], $21::text[]) ON CONFLICT DO NOTHING`
+)
+
+const overwriteCounter = `ON CONFLICT (series, key) DO UPDATE
+	SET shape = excluded.shape, state = excluded.state, ends_at = excluded.ends_at, era = excluded.era`
+
+func (b *Books) readPostgres(ctx context.Context, ids []CounterID) (counters []Counter, err error) {
+	series, keys := make([]int64, len(ids)), make([][]byte, len(ids))
+	for i, id := range ids {
+		series[i], keys[i] = id.Series, []byte(id.Key)
+	}
+	batch := &pgx.Batch{}
+	if b.open {
+		batch.Queue(beginPostgres)
+		batch.Queue(guardPostgres)
+		batch.Queue(lockPostgres, series, keys)
+	}
+	batch.Queue(readPostgres, series, keys).Query(func(rows pgx.Rows) error {
+		counters, err = pgx.AppendRows(make([]Counter, 0, len(ids)), rows, func(row pgx.CollectableRow) (Counter, error) { return scanCounter(row) })
+		return err
+	})
+	err = b.send(ctx, batch)
+	return counters, err
+}
+
+func (b *Books) writePostgres(ctx context.Context, counters []Counter, charges []Charge, commit bool) (added int64, err error) {
+	batch := &pgx.Batch{}
+	if len(counters) > 0 {
+		batch.Queue(savePostgres, counterArrays(counters)...)
+	}
+	if len(charges) > 0 {
+		batch.Queue(chargePostgres, chargeArrays(charges)...).Exec(func(tag pgconn.CommandTag) error {
+			added = tag.RowsAffected()
+			return nil
+		})
+	}
+	if commit {
+		batch.Queue("COMMIT")
+	}
+	err = b.send(ctx, batch)
+	return added, err
+}
+
+func (b *Books) send(ctx context.Context, batch *pgx.Batch) error {
+	return b.conn.Raw(func(driver any) error {
+		conn, ok := driver.(*stdlib.Conn)
+		if !ok {
+			return errors.ErrUnsupported
+		}
+		return conn.Conn().SendBatch(ctx, batch).Close()
+	})
+}
+
+func counterArrays(counters []Counter) []any {
+	n := len(counters)
+	series, shapes, ends, eras := make([]int64, n), make([]int64, n), make([]int64, n), make([]int64, n)
+	keys, states := make([][]byte, n), make([][]byte, n)
+	for i, c := range counters {
+		series[i], keys[i], shapes[i], states[i], ends[i], eras[i] = c.Series, []byte(c.Key), c.Shape, []byte(c.State), c.Ends, c.Era
+	}
+	return []any{series, keys, shapes, states, ends, eras}
+}
+
+func chargeArrays(charges []Charge) []any {
+	n := len(charges)
+	series, keys, degraded := make([]int64, n), make([][]byte, n), make([]bool, n)
+	numbers, texts := make([]int64, 12*n), make([]string, 6*n)
+	for i := range charges {
+		c := &charges[i]
+		series[i], keys[i], degraded[i] = c.Series, []byte(c.Key), c.Degraded
+		for column, number := range c.numbers() {
+			numbers[column*n+i] = number
+		}
+		for column, text := range c.texts() {
+			texts[column*n+i] = text
+		}
+	}
+	arrays := []any{series, keys}
+	for ; len(numbers) > 0; numbers = numbers[n:] {
+		arrays = append(arrays, numbers[:n])
+	}
+	for arrays = append(arrays, degraded); len(texts) > 0; texts = texts[n:] {
+		arrays = append(arrays, texts[:n])
+	}
+	return arrays
+}
