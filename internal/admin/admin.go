@@ -15,6 +15,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 )
@@ -26,6 +27,7 @@ const MaxReasonBytes = 1000
 type Config struct {
 	Store   *store.Store
 	Catalog *catalog.Catalog
+	Limiter *limiter.Limiter
 	// Clock defaults to time.Now.
 	Clock func() time.Time
 }
@@ -34,6 +36,7 @@ type Config struct {
 type Admin struct {
 	store   *store.Store
 	catalog *catalog.Catalog
+	limiter *limiter.Limiter
 	clock   func() time.Time
 }
 
@@ -42,7 +45,7 @@ func New(c Config) *Admin {
 	if c.Clock == nil {
 		c.Clock = time.Now
 	}
-	return &Admin{store: c.Store, catalog: c.Catalog, clock: c.Clock}
+	return &Admin{store: c.Store, catalog: c.Catalog, limiter: c.Limiter, clock: c.Clock}
 }
 
 func (a *Admin) now() int64 { return a.clock().UnixMilli() }

@@ -1,7 +1,9 @@
 package admin_test
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -10,7 +12,10 @@ import (
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/catalog"
+	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/store/storetest"
@@ -32,13 +37,18 @@ type replica struct {
 	db      storetest.Database
 	store   *store.Store
 	catalog *catalog.Catalog
+	limiter *limiter.Limiter
 	now     time.Time
 }
 
 func start(t testing.TB, db storetest.Database) *replica {
 	r := &replica{t: t, db: db, store: db.Migrated(), now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)}
 	r.catalog = catalog.New(r.store)
-	r.Admin = admin.New(admin.Config{Store: r.store, Catalog: r.catalog, Clock: func() time.Time { return r.now }})
+	clock, runner := func() time.Time { return r.now }, counter.NewMemory()
+	books := ledger.New(r.store, runner, slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { succeeds(t, books.Close(context.Background())) })
+	r.limiter = limiter.New(limiter.Config{Catalog: r.catalog, Runner: runner, Ledger: books, Clock: clock, Deadline: time.Minute})
+	r.Admin = admin.New(admin.Config{Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Clock: clock})
 	return r
 }
 

@@ -144,12 +144,17 @@ func (a *Admin) change(ctx context.Context, caller *catalog.Caller, p proposal) 
 	if err != nil {
 		return Outcome{}, err
 	}
+	samples, err := a.store.Samples(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
 	var steps []*step
 	plan := func(view store.View) error {
 		latest, err := p.read(view)
 		if err == nil {
 			steps, err = a.plan(caller, latest, wanted, p.prune)
 		}
+		trySamples(steps, samples)
 		return err
 	}
 	if p.DryRun {

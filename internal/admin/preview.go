@@ -146,11 +146,7 @@ func failure(p *policy.Policy, e *request.Event) error {
 	if p == nil || p.Mode != policy.Enforce || !slices.ContainsFunc(p.Spec.Action, matches) {
 		return nil
 	}
-	in := policy.Input{Action: e.Action, Subject: e.Subject, Cost: 1, Now: e.At, Attrs: e.Attrs}
-	if e.Cost != nil {
-		in.Cost = *e.Cost
-	}
-	_, err := p.Evaluate(&in, &policy.Terms{})
+	_, err := p.Evaluate(new(e.Input()), &policy.Terms{})
 	return err
 }
 
@@ -172,6 +168,12 @@ func needsForce(steps []*step) error {
 func (a *Admin) outcome(ctx context.Context, steps []*step, dryRun bool) Outcome {
 	o := Outcome{DryRun: dryRun, Changes: make([]Change, len(steps))}
 	for i, s := range steps {
+		if s.Usage == policy.Recounted {
+			// The change may be saved by now, and must not be reported as failed for want of this detail.
+			if at, found, err := a.store.OldestCharge(ctx, s.old.Series); found && err == nil {
+				s.ChargesFrom = client.UnixMilli(at)
+			}
+		}
 		o.Changes[i] = s.Change
 	}
 	return o
