@@ -18,6 +18,8 @@ type cli struct {
 	Apply    applyCmd    `cmd:"" group:"Policies" help:"Show the difference that a policy file makes, and apply it."`
 	Export   exportCmd   `cmd:"" group:"Policies" help:"Print the policies as a file that apply reads."`
 	Policies policiesCmd `cmd:"" group:"Policies" help:"List, compare, restore and delete policies."`
+	Test     testCmd     `cmd:"" group:"Policies" help:"Run policy tests, with no server."`
+	Replay   replayCmd   `cmd:"" group:"Policies" help:"Show what policies would have refused of past events, with no server."`
 	Schema   schemaCmd   `cmd:"" group:"Policies" help:"Print the JSON Schema of policy files."`
 
 	Overrides overridesCmd `cmd:"" group:"Support" help:"Give single keys their own limits."`

@@ -5,12 +5,10 @@ package replay
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -57,47 +55,13 @@ func Read(file io.Reader, zone *time.Location) Events {
 	}
 }
 
-// Sorted collects events in time order, with ties in the order given.
-func Sorted(events Events) ([]Event, error) {
-	var all []Event
-	for event, err := range events {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, event)
+// Zone returns the IANA time zone of this name, or UTC for "".
+func Zone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, fault.Invalid.Errorf("timezone %.60q is not an IANA time zone, such as Europe/Berlin or UTC", name)
 	}
-	// Sorting positions and then moving each event once is several times faster than sorting events.
-	type position struct {
-		at    int64
-		index int
-	}
-	order := make([]position, len(all))
-	for i := range all {
-		order[i] = position{all[i].At, i}
-	}
-	slices.SortFunc(order, func(a, b position) int { return cmp.Or(cmp.Compare(a.at, b.at), a.index-b.index) })
-	for i := range order {
-		for here := i; order[here].index >= 0; {
-			from := order[here].index
-			order[here].index = -1
-			if from != i {
-				all[here], all[from] = all[from], all[here]
-			}
-			here = from
-		}
-	}
-	return all, nil
-}
-
-// Each returns a list of events as a sequence.
-func Each(events []Event) Events {
-	return func(yield func(Event, error) bool) {
-		for _, event := range events {
-			if !yield(event, nil) {
-				return
-			}
-		}
-	}
+	return zone, nil
 }
 
 // open tells the format from the start of the file. The function returned ends with io.EOF.

@@ -104,6 +104,6 @@ func AppendJSON(file []byte, event request.Event) ([]byte, error) {
 	line, err := json.Marshal(struct {
 		Time client.Time `json:"time"`
 		client.Request
-	}{client.UnixMilli(event.At), event.Request}, json.Deterministic(true))
+	}{client.UnixMilli(event.At), event.Request}, json.Deterministic(true), json.OmitZeroStructFields(true))
 	return append(append(file, line...), '\n'), err
 }

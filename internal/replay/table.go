@@ -180,7 +180,7 @@ func (t *table) set(event *Event, c column, cell string) error {
 }
 
 var (
-	roundedNumber    = regexp.MustCompile(`^\d([.,]\d+)?E\+\d\d$`)
+	roundedNumber    = regexp.MustCompile(`^\d([.,]\d+)?E\+[1-9]\d$`)
 	spreadsheetError = regexp.MustCompile(`^#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|####+)$`)
 )
 
