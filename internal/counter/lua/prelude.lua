@@ -10,6 +10,8 @@
 --
 -- `retry` is 0 if the amount fits, NEVER if no wait helps, and otherwise the wait until it fits.
 -- A `stamp` says where a charge landed, so that `amend` can find it. Only charge and amend change usage.
+--
+-- gopher-lua carries out `a, b = x, y` on locals from left to right, so y must not read a.
 
 local call, pack, unpack = redis.call, struct.pack, struct.unpack
 local format, sub, floor, ceil, min, max = string.format, string.sub, math.floor, math.ceil, math.min, math.max

@@ -23,8 +23,8 @@ function define.warmup()
     if not value then return 0, now end
     local at, busy, warmth, ends = unpack('<dddd', value)
     if ends <= now then return 0, now end
-    if now > at then at, busy = now, busy - (now - at) end
-    if busy < 0 then busy, warmth = 0, max(warmth + busy, 0) end
+    if now > at then busy, at = busy - (now - at), now end
+    if busy < 0 then warmth, busy = max(warmth + busy, 0), 0 end
     return used_of(rule, busy), ends, { at = at, busy = busy, warmth = warmth, value = value }
   end
 
