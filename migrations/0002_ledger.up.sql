@@ -48,3 +48,9 @@ CREATE TABLE samples (
     attrs   TEXT   NOT NULL,
     PRIMARY KEY (action, form)
 );
+
+-- Each replica's heartbeat. `on_error: local` divides a limit by the number that are live.
+CREATE TABLE replicas (
+    id      TEXT   NOT NULL PRIMARY KEY,
+    seen_at BIGINT NOT NULL
+);

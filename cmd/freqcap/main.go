@@ -15,6 +15,15 @@ import (
 
 // cli has a field for each command. A command's Run may take a context.Context and a *terminal.
 type cli struct {
+	Serve serveCmd `cmd:"" group:"Service" help:"Run the service."`
+
+	Consume decideCmd `cmd:"" group:"Decisions" help:"Ask whether something may happen, and charge it if so."`
+	Peek    decideCmd `cmd:"" group:"Decisions" help:"Get the answer that consume would give, and charge nothing."`
+	Record  decideCmd `cmd:"" group:"Decisions" help:"Charge something that happened anyway, even past the limit."`
+	Settle  decideCmd `cmd:"" group:"Decisions" help:"Correct the cost of a consume, and end its concurrency holds."`
+	Refund  decideCmd `cmd:"" group:"Decisions" help:"Give a consume back."`
+	Reset   decideCmd `cmd:"" group:"Decisions" help:"Clear a request's counters in some policies."`
+
 	Apply    applyCmd    `cmd:"" group:"Policies" help:"Show the difference that a policy file makes, and apply it."`
 	Export   exportCmd   `cmd:"" group:"Policies" help:"Print the policies as a file that apply reads."`
 	Policies policiesCmd `cmd:"" group:"Policies" help:"List, compare, restore and delete policies."`
@@ -29,6 +38,7 @@ type cli struct {
 
 	Keys    keysCmd    `cmd:"" group:"Operations" help:"Create, list and revoke API keys."`
 	Migrate migrateCmd `cmd:"" group:"Operations" help:"Look at, update or repair the database schema."`
+	Version versionCmd `cmd:"" group:"Operations" help:"Print the version."`
 }
 
 // exitStatus is an error that ends the program with this status, and prints nothing.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/freqcap/freqcap/internal/server"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -86,5 +87,5 @@ func (c *migrateCmd) open() (*store.Store, error) {
 	if _, err := os.Stat(c.Data); err != nil {
 		return nil, fmt.Errorf("name a database with --postgres, or a data folder with --data (%w)", err)
 	}
-	return store.OpenSQLite(filepath.Join(c.Data, databaseFile))
+	return store.OpenSQLite(filepath.Join(c.Data, server.DatabaseFile))
 }

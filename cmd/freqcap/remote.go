@@ -17,12 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/client"
-)
-
-// What serve keeps in its data folder.
-const (
-	adminKeyFile = "admin-key"
-	databaseFile = "freqcap.db"
+	"github.com/freqcap/freqcap/internal/server"
 )
 
 const callTimeout = 5 * time.Minute
@@ -36,22 +31,22 @@ type remote struct {
 
 // connection returns the server's URL, and the key to send to it.
 func (r *remote) connection() (*url.URL, string, error) {
-	server, err := url.Parse(r.Server)
-	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" {
+	base, err := url.Parse(r.Server)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, "", errors.New("--server must be a URL such as http://127.0.0.1:8080")
 	}
 	if key := strings.TrimSpace(r.Key); key != "" {
-		return server, key, nil
+		return base, key, nil
 	}
 	const hint = "give an API key with --key or FREQCAP_KEY"
-	if address, _ := netip.ParseAddr(server.Hostname()); !address.IsLoopback() && server.Hostname() != "localhost" {
+	if address, _ := netip.ParseAddr(base.Hostname()); !address.IsLoopback() && base.Hostname() != "localhost" {
 		return nil, "", errors.New(hint)
 	}
-	key, err := os.ReadFile(filepath.Join(r.Data, adminKeyFile))
+	key, err := os.ReadFile(filepath.Join(r.Data, server.AdminKeyFile))
 	if err != nil {
 		return nil, "", fmt.Errorf("%s, or name the server's data folder with --data (%w)", hint, err)
 	}
-	return server, strings.TrimSpace(string(key)), nil
+	return base, strings.TrimSpace(string(key)), nil
 }
 
 // call makes one request. A []byte body is sent as it is, and any other but nil as JSON. The answer is
@@ -89,7 +84,7 @@ func (r *remote) call(ctx context.Context, method, path string, query url.Values
 }
 
 func (r *remote) request(ctx context.Context, method, path string, query url.Values, body any) (*http.Request, error) {
-	server, key, err := r.connection()
+	base, key, err := r.connection()
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +94,7 @@ func (r *remote) request(ctx context.Context, method, path string, query url.Val
 			return nil, err
 		}
 	}
-	address := server.JoinPath(path)
+	address := base.JoinPath(path)
 	address.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(payload))
 	if err != nil {

@@ -2,6 +2,7 @@ package counter
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -14,8 +15,10 @@ func (r *Redis) Sync(ctx context.Context) error {
 	// On a Cluster the key sends every replica to the same master.
 	clock, err := r.client.Eval(ctx, "return redis.call('TIME')", []string{r.config.Prefix + "clock"}).Int64Slice()
 	if err != nil {
-		r.reloadSlots()
-		return err
+		if r.reloadSlots(); isOutage(err) {
+			return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
+		return fmt.Errorf("asking Redis the time: %w", err)
 	}
 	doubt := time.Since(sent) / 2
 	offset := time.Unix(clock[0], clock[1]*1000).Sub(sent.Add(doubt))

@@ -117,7 +117,7 @@ func (l *Limiter) answer(ctx context.Context, events []request.Event, answers []
 			a.event = nil
 			continue
 		}
-		if op := a.event.Op; op == client.OpSettle || op == client.OpRefund || op == client.OpReset {
+		if request.Adjusts(a.event.Op) {
 			flush()
 			a.answer.Err = l.adjust(a)
 			continue

@@ -31,6 +31,11 @@ type Event struct {
 // Ops lists the decision calls.
 var Ops = []client.Op{client.OpConsume, client.OpPeek, client.OpRecord, client.OpSettle, client.OpRefund, client.OpReset}
 
+// Adjusts reports whether a call changes what earlier ones charged: a settle, a refund or a reset.
+func Adjusts(op client.Op) bool {
+	return op == client.OpSettle || op == client.OpRefund || op == client.OpReset
+}
+
 // Check returns an Invalid fault that names what is wrong with r, or nil. An empty Op is consume.
 func Check(r *client.Request) error {
 	if r.Action == "" {

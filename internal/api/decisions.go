@@ -1,0 +1,137 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/catalog"
+	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/request"
+)
+
+const (
+	maxRequestBytes = 64 << 10
+	maxBatchBytes   = 4 << 20
+	// A call weighs its body and callWeight more. Past maxLoad, calls are turned away unread.
+	callWeight = 4 << 10
+	maxLoad    = 16 << 20
+)
+
+var (
+	errOverloaded = fault.Unavailable.Errorf("freqcap is overloaded, and charged nothing; try again shortly")
+	jsonType      = []string{"application/json"}
+	buffers       = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+)
+
+// decider answers a body. It appends to out, which shares the body's memory, only once it has read the body.
+type decider func(r *http.Request, caller *catalog.Caller, body, out []byte) ([]byte, error)
+
+// decision makes a handler of a decision call.
+func (a *API) decision(call string, maxBytes int64, decide decider) http.HandlerFunc {
+	timer := a.metrics.Timer(call)
+	return func(w http.ResponseWriter, r *http.Request) {
+		started := time.Now()
+		if err := a.serveDecision(w, r, maxBytes, decide); err != nil {
+			a.fail(w, r, err)
+		}
+		timer.Observe(time.Since(started).Seconds())
+	}
+}
+
+func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int64, decide decider) error {
+	caller, err := a.authenticate(r)
+	if err != nil {
+		return err
+	}
+	weight := r.ContentLength
+	if weight < 0 {
+		weight, r.Body = min(maxBytes, maxLoad/256), http.MaxBytesReader(w, r.Body, maxBytes)
+	} else if weight > maxBytes {
+		return &http.MaxBytesError{Limit: maxBytes}
+	}
+	defer a.load.Add(-weight - callWeight)
+	if a.load.Add(weight+callWeight) > maxLoad {
+		return errOverloaded
+	}
+	buffer, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	if _, err := buffer.ReadFrom(r.Body); err != nil {
+		return bodyError(err)
+	}
+	out, err := decide(r, caller, buffer.Bytes(), buffer.Bytes()[:0])
+	if err != nil {
+		return err
+	}
+	out = append(out, '\n')
+	*buffer = *bytes.NewBuffer(out)
+	header := w.Header()
+	if header["Content-Type"] = jsonType; len(out) > 1024 { // net/http works out a short one by itself
+		header["Content-Length"] = []string{strconv.Itoa(len(out))}
+	}
+	_, _ = w.Write(out) //nolint:gosec // it is JSON, and the caller may have gone
+	return nil
+}
+
+func (a *API) single(op client.Op) decider {
+	return func(r *http.Request, caller *catalog.Caller, body, out []byte) ([]byte, error) {
+		var req client.Request
+		if err := request.ParseJSON(body, &req); err != nil {
+			return nil, err
+		}
+		if req.Op != "" && req.Op != op {
+			return nil, fault.Invalid.Errorf("op is %.40q, but this is /v1/%s; op is for batches", req.Op, op)
+		}
+		req.Op = op
+		decision, err := a.decide(r.Context(), caller, &req)
+		if err != nil {
+			return nil, err
+		}
+		return appendDecision(out, &decision), nil
+	}
+}
+
+func (a *API) decide(ctx context.Context, caller *catalog.Caller, req *client.Request) (client.Decision, error) {
+	if err := caller.Permit(req); err != nil {
+		return client.Decision{}, err
+	}
+	return a.limiter.Decide(ctx, req)
+}
+
+func (a *API) batch(r *http.Request, caller *catalog.Caller, body, out []byte) ([]byte, error) {
+	requests, mistakes, err := request.ParseBatch(body)
+	if err != nil {
+		return nil, err
+	}
+	events, now := make([]request.Event, 0, len(requests)), a.limiter.Now()
+	for i := range requests {
+		if mistakes[i] == nil {
+			mistakes[i] = caller.Permit(&requests[i])
+		}
+		if mistakes[i] == nil {
+			events = append(events, request.Event{At: now, Request: requests[i]})
+		}
+	}
+	answers := a.limiter.Batch(r.Context(), events)
+	out = append(out, `{"results":[`...)
+	for i, err := range mistakes {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if err == nil {
+			answer := &answers[0]
+			if answers, err = answers[1:], answer.Err; err == nil {
+				out = appendDecision(out, &answer.Decision)
+				continue
+			}
+		}
+		a.logDefect(r, err)
+		out = appendProblem(out, fault.Problem(err))
+	}
+	return append(out, "]}"...), nil
+}

@@ -1,0 +1,111 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/freqcap/freqcap/internal/catalog"
+	"github.com/freqcap/freqcap/internal/fault"
+)
+
+// maxManagementBytes bounds the body of a management call.
+const maxManagementBytes = 32 << 20
+
+// Raw is an answer that is not JSON.
+type Raw struct {
+	ContentType string
+	Body        []byte
+}
+
+// manage makes a handler of a management call: it authenticates, limits the body, and writes what h
+// returns as JSON, as it is if it is Raw, or as a problem.
+func (a *API) manage(h func(r *http.Request, caller *catalog.Caller) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var answer any
+		caller, err := a.authenticate(r)
+		if err == nil {
+			r.Body = http.MaxBytesReader(w, r.Body, maxManagementBytes)
+			answer, err = h(r, caller)
+		}
+		raw, isRaw := answer.(Raw)
+		if err == nil && !isRaw {
+			raw.ContentType = "application/json"
+			raw.Body, err = json.Marshal(answer)
+			raw.Body = append(raw.Body, '\n')
+		}
+		if err != nil {
+			a.fail(w, r, err)
+			return
+		}
+		w.Header().Set("Cache-Control", "no-store")
+		send(w, http.StatusOK, raw)
+	}
+}
+
+// readJSON reads the body into a value, and refuses unknown fields.
+func readJSON(r *http.Request, into any) error {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return bodyError(err)
+	}
+	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
+		return jsonError(err)
+	}
+	return nil
+}
+
+// jsonError says what is wrong with a body without naming Go's types.
+func jsonError(err error) error {
+	e, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok:
+		return fault.Invalid.Errorf("the body is not valid JSON: %.300s", err.Error())
+	case errors.Is(e.Err, json.ErrUnknownName):
+		return fault.Invalid.Errorf("unknown field %.100s", e.JSONPointer)
+	case e.Err != nil:
+		return fault.Invalid.Errorf("the field %.100s is wrong: %.300s", e.JSONPointer, e.Err.Error())
+	case e.JSONPointer == "":
+		return fault.Invalid.Errorf("the body must be a JSON object")
+	}
+	return fault.Invalid.Errorf("the field %.100s cannot be a JSON %s", e.JSONPointer, map[jsontext.Kind]string{
+		'"': "string", '0': "number", '{': "object", '[': "array", 't': "boolean", 'f': "boolean", 'n': "null"}[e.JSONKind])
+}
+
+func bodyError(err error) error {
+	if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fault.TooLarge.Errorf("the body is larger than %d bytes", e.Limit)
+	}
+	return fault.Invalid.Errorf("the body did not arrive whole")
+}
+
+// fail writes an error as a problem document.
+func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		err = bodyError(err)
+	}
+	a.logDefect(r, err)
+	problem := fault.Problem(err)
+	a.metrics.Problem(problem.Status)
+	switch problem.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	body, _ := json.Marshal(problem, jsontext.AllowInvalidUTF8(true)) // with that option it cannot fail
+	send(w, problem.Status, Raw{"application/problem+json", append(body, '\n')})
+}
+
+func send(w http.ResponseWriter, status int, answer Raw) {
+	header := w.Header()
+	header.Set("Content-Type", answer.ContentType)
+	header.Set("Content-Length", strconv.Itoa(len(answer.Body)))
+	header.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(answer.Body) //nolint:gosec // it is never HTML, and the caller may have gone
+}

@@ -1,0 +1,154 @@
+// Package server wires the service together. It alone knows whether it runs embedded, or on
+// Postgres and Redis.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/api"
+	"github.com/freqcap/freqcap/internal/catalog"
+	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/limiter"
+	"github.com/freqcap/freqcap/internal/metrics"
+	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/store"
+)
+
+// Server is one replica. Its handler answers from the start, but takes calls only after Start.
+type Server struct {
+	Catalog *catalog.Catalog
+	Limiter *limiter.Limiter
+	Admin   *admin.Admin
+	Handler http.Handler
+
+	config  Config
+	store   *store.Store
+	runner  counter.Runner
+	redis   *counter.Redis // nil when embedded
+	lock    *flock.Flock   // nil unless embedded
+	ledger  *ledger.Ledger
+	sampler *ledger.Sampler
+	metrics *metrics.Metrics
+	health  health
+
+	// life ends when the server is closed, and with it the background tasks.
+	life  context.Context //nolint:containedctx // it is the server's own, not a call's
+	end   context.CancelFunc
+	tasks sync.WaitGroup
+}
+
+// New builds a server without waiting for any store. It must be closed.
+func New(config Config) (*Server, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, metrics: metrics.New(), health: health{id: rand.Text()}}
+	open := s.openShared
+	if config.embedded() {
+		open = s.openEmbedded
+	}
+	if err := open(); err != nil {
+		return nil, errors.Join(err, s.closeStores())
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.wire()
+	return s, nil
+}
+
+func (s *Server) openEmbedded() (err error) {
+	if err := os.MkdirAll(s.config.Data, 0o700); err != nil {
+		return fmt.Errorf("making the data folder: %w", err)
+	}
+	s.lock = flock.New(filepath.Join(s.config.Data, lockFile))
+	if locked, err := s.lock.TryLock(); err != nil {
+		return fmt.Errorf("locking the data folder: %w", err)
+	} else if !locked {
+		return fmt.Errorf("another freqcap is using the data folder %s; stop it, or choose another with --data", s.config.Data)
+	}
+	if s.runner = counter.NewMemory(); s.config.Clock == nil {
+		s.config.Clock = time.Now
+	}
+	// SQLite would make the file readable by everyone, and gives its journals the same mode.
+	path := filepath.Join(s.config.Data, DatabaseFile)
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600) //nolint:gosec // the operator names the folder
+	if err != nil {
+		return fmt.Errorf("making the database: %w", err)
+	}
+	_ = file.Close()
+	s.store, err = store.OpenSQLite(path)
+	return err
+}
+
+func (s *Server) openShared() (err error) {
+	c := &s.config
+	s.redis, err = counter.NewRedis(counter.RedisConfig{URL: c.Redis, Prefix: c.RedisPrefix, Timeout: c.Deadline / 2, Log: c.Log})
+	if err != nil {
+		return err
+	}
+	if s.runner = s.redis; c.Clock == nil {
+		c.Clock = s.redis.Now
+	}
+	s.store, err = store.OpenPostgres(c.Postgres)
+	return err
+}
+
+func (s *Server) wire() {
+	c := &s.config
+	s.Catalog = catalog.New(s.store)
+	s.Catalog.Clock = c.Clock
+	s.ledger = ledger.New(s.store, s.runner, c.Log)
+	s.sampler = ledger.NewSampler(s.store)
+	s.Limiter = limiter.New(limiter.Config{Catalog: s.Catalog, Runner: s.runner, Ledger: s.ledger, Clock: c.Clock,
+		Deadline: c.Deadline, Replicas: s.health.liveReplicas, Observe: s.observe})
+	s.Admin = admin.New(admin.Config{Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
+	s.Handler = api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status})
+	s.addGauges()
+}
+
+func (s *Server) observe(e *request.Event, a *limiter.Answer) {
+	s.metrics.Observe(e, a)
+	if a.Err == nil && !request.Adjusts(e.Op) {
+		s.sampler.See(e)
+	}
+}
+
+// runTasks starts what a server does beside answering calls.
+func (s *Server) runTasks() {
+	s.tasks.Go(func() { s.Catalog.Run(s.life, s.config.Log) })
+	s.tasks.Go(func() { s.sampler.Run(s.life, s.config.Log) })
+	s.watchStores()
+}
+
+// Close stores what is still owed, for as long as ctx allows, and releases the stores. No call may be under way.
+func (s *Server) Close(ctx context.Context) error {
+	s.end()
+	s.tasks.Wait()
+	err := s.ledger.Close(ctx)
+	s.leave(ctx)
+	return errors.Join(err, s.closeStores())
+}
+
+func (s *Server) closeStores() (err error) {
+	if s.store != nil {
+		err = s.store.Close()
+	}
+	if s.redis != nil {
+		err = errors.Join(err, s.redis.Close())
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Unlock())
+	}
+	return err
+}
