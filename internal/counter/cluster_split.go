@@ -74,10 +74,20 @@ func splitBySlot(c *Call) *split {
 		}
 		s.parts = append(s.parts, part)
 	}
-	if s.parts[0].Guard = c.Guard; s.charges() && c.Guard != nil {
+	switch s.parts[0].Guard = c.Guard; {
+	case s.amends():
+		// The receipt changes first, so that the change happens once, with the outcomes that the items expect.
+		s.parts[0].Guard = &Guard{Key: c.Guard.Key, Expect: c.Guard.Expect, Value: c.Receipt(), Expires: c.Guard.Expires}
+	case s.charges() && c.Guard != nil:
 		s.parts[0].Guard = &Guard{Key: c.Guard.Key, Expect: c.Guard.Expect} // only checked, for now
 	}
 	return s
+}
+
+// amends reports whether the call replaces a receipt that it has read, as a settle or refund does.
+func (s *split) amends() bool {
+	g := s.whole.Guard
+	return g != nil && g.Expires > 0 && g.Expect != ExpectAny && !s.charges()
 }
 
 // charges reports whether the call makes new charges, as opposed to changing old ones.
@@ -126,6 +136,9 @@ func (s *split) receipt() []*Call {
 		c.Err = fmt.Errorf("%w: %s", ErrUnavailable, ErrOverloaded.Error())
 	}
 	c.Agree()
+	if c.Allowed() && s.amends() { // if this is lost or overtaken, the change still stands
+		return []*Call{{Now: c.Now, Guard: &Guard{Key: c.Guard.Key, Expect: s.parts[0].Receipt(), Value: c.Receipt(), Expires: c.Guard.Expires}}}
+	}
 	if !c.Allowed() || c.Guard == nil || c.Dry || !s.charges() {
 		return nil
 	}
