@@ -166,6 +166,11 @@ func (l *Limiter) lines(j *adjustment, r *receipt, in *policy.Input) ([]line, er
 	if err != nil {
 		return nil, err
 	}
+	for i := range wanted {
+		if r.wouldRefuse(wanted[i].Policy.Name) {
+			wanted[i].Amount = 0 // had the policy been enforced, there would be nothing to settle
+		}
+	}
 	var lines []line
 	for i, c := range r.Charges {
 		// A charge that today's policy no longer counts is left to expire.

@@ -158,6 +158,16 @@ func (r *receipt) outcomeOf(it *counter.Item) counter.Outcome {
 	return counter.Outcome{Ends: unknown, Charged: it.Amount}
 }
 
+// wouldRefuse reports whether a shadow policy would have refused the receipt's call.
+func (r *receipt) wouldRefuse(name string) bool {
+	for i := range r.Charges {
+		if c := &r.Charges[i]; c.Policy == name && !c.Forced && (c.Ban != 0 || r.Outcomes[i].Retry != 0) {
+			return true
+		}
+	}
+	return false
+}
+
 // repeat answers a request whose id was seen as that was answered.
 func (a *attempt) repeat() error {
 	r, err := readReceipt(a.call.Found)

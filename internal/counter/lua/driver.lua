@@ -44,7 +44,7 @@ local function apply(rule, k, amount, member, stamp, era)
   local used, ends, state = algorithm.open(key, rule, now)
   if verb == FORCE and amount > 0 then
     used, ends, stamp = algorithm.charge(key, rule, now, amount, used, ends, state, member)
-  elseif verb == AMEND and amount ~= 0 and (current == 0 or current == era) then
+  elseif verb == AMEND and amount ~= 0 and (current == 0 or current == era or amount > 0 and algorithm.drains) then
     used, ends, stamp = algorithm.amend(key, rule, now, amount, used, ends, state, member, stamp)
   else
     amount = 0

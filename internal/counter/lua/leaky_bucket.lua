@@ -1,7 +1,7 @@
 -- A leaky bucket: the meter's level is the turns ahead of the next request. rule.size is the queue.
 function define.leaky_bucket()
   local meter = need('meter')
-  local bucket = { open = meter.open, charge = meter.charge }
+  local bucket = { open = meter.open, charge = meter.charge, drains = true }
 
   function bucket.check(rule, now, _, used, ends, level)
     if used == 0 then return 0, 0 end

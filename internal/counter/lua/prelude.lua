@@ -10,6 +10,7 @@
 --
 -- `retry` is 0 if the amount fits, NEVER if no wait helps, and otherwise the wait until it fits.
 -- A `stamp` says where a charge landed, so that `amend` can find it. Only charge and amend change usage.
+-- A bucket also sets `drains`: it has no window to outlive, so it is amended upward even after a reset.
 --
 -- gopher-lua carries out `a, b = x, y` on locals from left to right, so y must not read a.
 

@@ -1,7 +1,7 @@
 -- A token bucket: the meter's level is the tokens that are missing. rule.size is the burst.
 function define.token_bucket()
   local meter = need('meter')
-  local bucket = { open = meter.open, charge = meter.charge }
+  local bucket = { open = meter.open, charge = meter.charge, drains = true }
 
   function bucket.check(rule, now, amount, used, ends, level)
     local target = rule.size - amount

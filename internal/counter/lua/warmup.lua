@@ -6,7 +6,7 @@
 -- last charge, so that it can be given back: its units, the time it took and the warmth it added.
 function define.warmup()
   local SLACK = 2 ^ -10 -- rounding error that must not become a millisecond of waiting
-  local warmup = {}
+  local warmup = { drains = true }
 
   local function used_of(rule, busy)
     return min(max(ceil((busy - SLACK) * rule.limit / rule.per), 0), MOST)
