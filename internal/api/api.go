@@ -57,6 +57,7 @@ func New(c Config) *chi.Mux {
 		r.Post("/v1/"+string(op), a.decision(string(op), maxRequestBytes, a.single(op)))
 	}
 	r.Post("/v1/batch", a.decision("batch", maxBatchBytes, a.batch))
+	a.managementRoutes(r)
 	a.operationRoutes(r)
 	return r
 }
