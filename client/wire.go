@@ -27,9 +27,9 @@ type Request struct {
 	// ID makes a consume or record safe to repeat, and names it for settle and refund.
 	ID string `json:"id,omitempty"`
 	// MaxWaitMS is how long the caller is willing to wait for a bucket.
-	MaxWaitMS int64 `json:"max_wait_ms,omitempty"`
+	MaxWaitMS int64 `json:"max_wait_ms,omitzero"`
 	// Partial takes as much of Cost as fits, at least 1.
-	Partial bool `json:"partial,omitempty"`
+	Partial bool `json:"partial,omitzero"`
 	// Policy names the policies whose counters a reset clears.
 	Policy []string `json:"policy,omitempty"`
 }
