@@ -89,7 +89,7 @@ func printChange(t *terminal, c admin.Change) {
 		t.line("    %s", flip)
 	}
 	for _, failure := range c.Failures {
-		t.line("    Needs --force: %s", failure)
+		t.line("    Only with --force, as %s", failure)
 	}
 }
 

@@ -84,8 +84,9 @@ func (c *migrateCmd) open() (*store.Store, error) {
 	if c.Postgres != "" {
 		return store.OpenPostgres(c.Postgres)
 	}
-	if _, err := os.Stat(c.Data); err != nil {
+	path := filepath.Join(c.Data, server.DatabaseFile)
+	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("name a database with --postgres, or a data folder with --data (%w)", err)
 	}
-	return store.OpenSQLite(filepath.Join(c.Data, server.DatabaseFile))
+	return store.OpenSQLite(path)
 }

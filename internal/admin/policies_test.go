@@ -132,6 +132,20 @@ func TestBootstrapAppliesOnceEver(t *testing.T) {
 	})
 }
 
+func TestManagingBehindPgBouncer(t *testing.T) {
+	r := start(t, storetest.Postgres(t, testenv.PgBouncer(t, testenv.Postgres(t))))
+	var wg sync.WaitGroup
+	for i := range 8 {
+		wg.Go(func() {
+			r.apply(fmt.Sprint("a limit: ", i))
+			must(r.SetOverrides(t.Context(), ann, overrides(i*300, i*300+300)))
+		})
+	}
+	wg.Wait()
+	equal(t, r.catalog.Policies().Named("a").Version, 8)
+	equal(t, r.catalog.Exceptions("a", policy.KeyOf("u002399")).Override.Limit, 2399)
+}
+
 func benchmarkEach(b *testing.B, run func(*testing.B, *replica)) {
 	b.Run("sqlite", func(b *testing.B) { run(b, start(b, storetest.SQLite(b))) })
 	b.Run("postgres", func(b *testing.B) { run(b, start(b, storetest.Postgres(b, testenv.Postgres(b)))) })

@@ -152,17 +152,17 @@ func failure(p *policy.Policy, e *request.Event) error {
 
 // needsForce returns an Invalid fault that lists the failures of these steps, or nil if there are none.
 func needsForce(steps []*step) error {
+	const advice = "; to save this, change the policy, put it in shadow mode first, or use force"
 	var mistakes []client.Mistake
 	for _, s := range steps {
 		for _, text := range s.Failures {
-			mistakes = append(mistakes, client.Mistake{Policy: s.Name, Message: text})
+			mistakes = append(mistakes, client.Mistake{Policy: s.Name, Message: text + advice})
 		}
 	}
 	if len(mistakes) == 0 {
 		return nil
 	}
-	return &fault.Error{Kind: fault.Invalid, Mistakes: mistakes, Text: mistakes[0].Message +
-		"; nothing was saved: guard the attribute with has(), try mode: shadow first, or use force"}
+	return &fault.Error{Kind: fault.Invalid, Mistakes: mistakes, Text: mistakes[0].Message}
 }
 
 func (a *Admin) outcome(ctx context.Context, steps []*step, dryRun bool) Outcome {
