@@ -37,6 +37,7 @@ type cli struct {
 	History   historyCmd   `cmd:"" group:"Support" help:"Show who changed what, when and why."`
 
 	Keys    keysCmd    `cmd:"" group:"Operations" help:"Create, list and revoke API keys."`
+	Import  importCmd  `cmd:"" group:"Operations" help:"Load past events into the durable policies."`
 	Migrate migrateCmd `cmd:"" group:"Operations" help:"Look at, update or repair the database schema."`
 	Version versionCmd `cmd:"" group:"Operations" help:"Print the version."`
 }

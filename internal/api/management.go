@@ -32,6 +32,8 @@ func (a *API) managementRoutes(r chi.Router) {
 	r.Get("/v1/counters", a.manage(a.getCounter))
 	r.Delete("/v1/counters", a.manage(a.clearCounter))
 
+	r.Post("/v1/import", a.manage(a.importEvents))
+
 	r.Get("/v1/history", a.manage(a.listHistory))
 
 	r.Get("/v1/keys", a.manage(a.listKeys))

@@ -103,23 +103,24 @@ func TestAReplayCanBeCancelled(t *testing.T) {
 }
 
 func TestChunksKeepIdenticalEventsTogether(t *testing.T) {
-	file := "time,action,subject\n"
-	for i := range 4000 {
-		file += fmt.Sprintf("2027-01-04,a,u%d\n", i%1300)
+	var file strings.Builder
+	file.WriteString("time,action,subject,op,cost\n")
+	for i := range 30_000 {
+		fmt.Fprintf(&file, "2027-01-04,a,u%d,%s\n", i%10_000, []string{",", "record,", "consume,1"}[i/10_000])
 	}
 	chunkOf, chunks, total := map[string]int{}, 0, 0
-	err := InChunks(Read(strings.NewReader(file), time.UTC), func(c Chunk) error {
+	err := InChunks(Read(strings.NewReader(file.String()), time.UTC), func(chunk []byte) error {
 		chunks++
-		for i, event := range must(Sorted(Read(strings.NewReader(string(c.Body)), time.UTC))) {
-			if before := chunkOf[event.Subject]; before != 0 && before != chunks || event.Subject != fmt.Sprint("u", (c.Lines[i]-2)%1300) {
-				return fmt.Errorf("%s, from line %d, is in chunks %d and %d", event.Subject, c.Lines[i], before, chunks)
+		for _, event := range must(Sorted(Read(strings.NewReader(string(chunk)), time.UTC))) {
+			if before := chunkOf[event.Subject]; before != 0 && before != chunks {
+				return fmt.Errorf("%s is in chunks %d and %d", event.Subject, before, chunks)
 			}
 			chunkOf[event.Subject] = chunks
 			total++
 		}
 		return nil
 	})
-	if err != nil || total != 4000 || chunks < 4 {
+	if err != nil || total != 30_000 || chunks < 3 {
 		t.Errorf("%d events in %d chunks: %v", total, chunks, err)
 	}
 }

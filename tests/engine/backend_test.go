@@ -72,7 +72,13 @@ var shift = max(0, time.Since(time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC))).Tru
 
 var memory = &backEnd{timelines: 150}
 
-func onEveryBackEnd(t *testing.T, run func(*testing.T, *backEnd)) {
+func TestEveryBackEnd(t *testing.T) {
+	run := func(t *testing.T, b *backEnd) {
+		t.Run("scenarios", b.playsTheScenarios)
+		t.Run("model", b.agreesWithTheModel)
+		t.Run("clock steps back", b.refillsNothingWhenTheClockStepsBack)
+		t.Run("key collision", b.keepsKeysApart)
+	}
 	t.Run("memory", func(t *testing.T) { run(t, memory) })
 	t.Run("sqlite", func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "ledger.db")

@@ -38,22 +38,20 @@ func (b *backEnd) onePerMinute(t tester, r rule) (allowed func(at int64) bool) {
 	}
 }
 
-func TestAClockThatStepsBackRefillsNothing(t *testing.T) {
-	onEveryBackEnd(t, func(t *testing.T, b *backEnd) {
-		for kind, r := range onePerMinute {
-			allowed := b.onePerMinute(t, r)
-			got := []bool{allowed(2 * minute), allowed(30 * second), allowed(2*minute - 1), allowed(2 * minute), allowed(3*minute - 1)}
-			if want := []bool{true, false, false, false, false}; !slices.Equal(got, want) {
-				t.Errorf("%s: allowed %v, want %v", kind, got, want)
-			}
+func (b *backEnd) refillsNothingWhenTheClockStepsBack(t *testing.T) {
+	for kind, r := range onePerMinute {
+		allowed := b.onePerMinute(t, r)
+		got := []bool{allowed(2 * minute), allowed(30 * second), allowed(2*minute - 1), allowed(2 * minute), allowed(3*minute - 1)}
+		if want := []bool{true, false, false, false, false}; !slices.Equal(got, want) {
+			t.Errorf("%s: allowed %v, want %v", kind, got, want)
 		}
-		e := b.start(t, (&rule{name: "p", algorithm: policy.TokenBucket, limit: 2, per: minute}).spec())
-		for i, at := range []int64{10 * minute, 0, 10 * minute, 10*minute + 29*second} {
-			if got := e.decide(replay.TestStart+at, client.Request{Action: "a"}); got.Allowed && i > 1 {
-				t.Errorf("a late caller rewound the bucket: call %d got %s", i+1, asJSON(got))
-			}
+	}
+	e := b.start(t, (&rule{name: "p", algorithm: policy.TokenBucket, limit: 2, per: minute}).spec())
+	for i, at := range []int64{10 * minute, 0, 10 * minute, 10*minute + 29*second} {
+		if got := e.decide(replay.TestStart+at, client.Request{Action: "a"}); got.Allowed && i > 1 {
+			t.Errorf("a late caller rewound the bucket: call %d got %s", i+1, asJSON(got))
 		}
-	})
+	}
 }
 
 func TestEveryKeyExpiresButNotBeforeItsStateEnds(t *testing.T) {
@@ -90,23 +88,21 @@ func TestAKeyWithoutAnExpiryHeals(t *testing.T) {
 	}
 }
 
-func TestDifferentKeysNeverShareACounter(t *testing.T) {
+func (b *backEnd) keepsKeysApart(t *testing.T) {
 	part := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{":", "{", "}", "%", "\\", "\x01", "1", "a", "é", " ", "%3A"}), 1, 3),
 		func(pieces []string) string { return strings.Join(pieces, "") })
-	onEveryBackEnd(t, func(t *testing.T, b *backEnd) {
-		check(t, b.timelines/3, func(t *rapid.T) {
-			spec := (&rule{name: "p", algorithm: policy.Fixed, limit: 1, per: minute}).spec()
-			spec.By = oneOf(t, "by", []string{"subject", "attrs.x"}, []string{"attrs.x", "subject"})
-			e, seen := b.start(t, spec), map[[2]string]bool{}
-			for i := range 40 {
-				key := [2]string{part.Draw(t, "subject"), part.Draw(t, "x")}
-				got := e.decide(replay.TestStart, client.Request{Action: "a", Subject: key[0], ID: fmt.Sprint("}", i), Attrs: map[string]any{"x": key[1]}})
-				if got.Allowed == seen[key] {
-					t.Fatalf("%q, seen before: %v, got %s", key, seen[key], asJSON(got))
-				}
-				seen[key] = true
+	check(t, b.timelines/3, func(t *rapid.T) {
+		spec := (&rule{name: "p", algorithm: policy.Fixed, limit: 1, per: minute}).spec()
+		spec.By = oneOf(t, "by", []string{"subject", "attrs.x"}, []string{"attrs.x", "subject"})
+		e, seen := b.start(t, spec), map[[2]string]bool{}
+		for i := range 40 {
+			key := [2]string{part.Draw(t, "subject"), part.Draw(t, "x")}
+			got := e.decide(replay.TestStart, client.Request{Action: "a", Subject: key[0], ID: fmt.Sprint("}", i), Attrs: map[string]any{"x": key[1]}})
+			if got.Allowed == seen[key] {
+				t.Fatalf("%q, seen before: %v, got %s", key, seen[key], asJSON(got))
 			}
-		})
+			seen[key] = true
+		}
 	})
 }
 

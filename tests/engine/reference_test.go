@@ -20,24 +20,22 @@ import (
 	"github.com/freqcap/freqcap/internal/testenv"
 )
 
-func TestScenarios(t *testing.T) {
-	onEveryBackEnd(t, func(t *testing.T, b *backEnd) {
-		for _, path := range must(filepath.Glob("testdata/*.yaml")) {
-			for _, test := range must(replay.LoadTests(path)) {
-				t.Run(test.Name, func(t *testing.T) {
-					if err := test.Run(t.Context(), b.factory(t)); err != nil {
-						t.Error(err)
-					}
-				})
-			}
+func (b *backEnd) playsTheScenarios(t *testing.T) {
+	for _, path := range must(filepath.Glob("testdata/*.yaml")) {
+		for _, test := range must(replay.LoadTests(path)) {
+			t.Run(test.Name, func(t *testing.T) {
+				if err := test.Run(t.Context(), b.factory(t)); err != nil {
+					t.Error(err)
+				}
+			})
 		}
-		if path, ok := testenv.Shared(t, "scenarios/guava-warmup.csv"); ok {
-			t.Run("warm-up as recorded from Guava", func(t *testing.T) { playGuava(t, b, path) })
-		}
-		if path, ok := testenv.Shared(t, "traces/web-requests.csv"); ok && b == memory {
-			t.Run("a real trace", func(t *testing.T) { playTrace(t, path) })
-		}
-	})
+	}
+	if path, ok := testenv.Shared(t, "scenarios/guava-warmup.csv"); ok {
+		t.Run("warm-up as recorded from Guava", func(t *testing.T) { playGuava(t, b, path) })
+	}
+	if path, ok := testenv.Shared(t, "traces/web-requests.csv"); ok && b == memory {
+		t.Run("a real trace", func(t *testing.T) { playTrace(t, path) })
+	}
 }
 
 // playGuava reads rows of case, limit, per_ms, warmup_ms, at_ms, cost, max_wait_ms, allowed and wait_ms.

@@ -62,7 +62,7 @@ func (w *window) charge(t terms, now int64) *charge {
 	case w.per == policy.Forever:
 		c.end = never
 	case w.algorithm == policy.Calendar:
-		c.end = now + until(now, func(at int64) bool { return at > now+week || w.period(at) != w.period(now) })
+		c.end = now + until(now, func(at int64) bool { return at > now+2*week || w.period(at) != w.period(now) })
 	case w.slices > 0:
 		slice := w.per / w.slices
 		c.end = (now/slice+1)*slice + w.per

@@ -19,11 +19,12 @@ import (
 // timeline draws rules, and then calls that probe their edges.
 type timeline struct {
 	*model
-	scale, now int64
-	calls      int
-	ids        []string
-	last       client.Decision
-	flushed    bool
+	scale, now  int64
+	calls       int
+	ids         []string
+	beforeReset []string // the ids that are older than the last reset
+	last        client.Decision
+	flushed     bool
 }
 
 var kindNames = slices.Sorted(maps.Keys(kinds))
@@ -111,13 +112,17 @@ func (l *timeline) fresh(t *rapid.T) client.Request {
 
 // call draws any call. It names an earlier one only while that is sure to be remembered.
 func (l *timeline) call(t *rapid.T) client.Request {
-	l.ids = slices.DeleteFunc(l.ids, func(id string) bool { return l.receipts[id] == nil || l.receipts[id].keptUntil <= l.now })
+	l.ids = slices.DeleteFunc(l.ids, func(id string) bool {
+		r := l.receipts[id]
+		// What a bucket gives back of a settle that followed a reset is left open.
+		return r == nil || r.keptUntil <= l.now || r.settled && slices.Contains(l.beforeReset, id) && l.has((*rule).isBucket)
+	})
 	op := oneOf(t, "op", "consume", "consume", "refund", "settle", "consume", "peek", "record", "again", "consume", "reset", "changed", "unknown")
 	warm := l.has(func(r *rule) bool { return r.warmup > 0 })
 	request := l.fresh(t)
 	switch {
 	case op == "reset":
-		request.Attrs["on"] = true
+		request.Attrs["on"], l.beforeReset = true, slices.Clone(l.ids)
 		return client.Request{Op: client.OpReset, Action: "a", Subject: request.Subject, Attrs: request.Attrs, Policy: []string{oneOf(t, "policy", l.rules...).name}}
 	case op == "unknown":
 		return client.Request{Op: oneOf(t, "amend", client.OpRefund, client.OpSettle), Action: "a", Subject: "u1", ID: "unknown", Attrs: request.Attrs}
@@ -146,25 +151,23 @@ func (l *timeline) call(t *rapid.T) client.Request {
 	return earlier
 }
 
-func TestEngineAgreesWithTheModel(t *testing.T) {
-	onEveryBackEnd(t, func(t *testing.T, b *backEnd) {
-		for _, kind := range append([]string{"mixed"}, kindNames...) {
-			t.Run(kind, func(t *testing.T) {
-				check(t, b.timelines, func(t *rapid.T) {
-					l := drawTimeline(t, kind, !b.forgetful) // strikes do not outlive Redis
-					e := b.start(t, l.specs()...)
-					for range min(40, 4*rapid.IntRange(1, 1000).Draw(t, "calls")) {
-						if b.forgetful && chance(t, "FLUSHALL", 5) {
-							b.flush(t)
-							l.flushed = true
-						}
-						l.advance(t)
-						l.compare(t, e, l.call(t))
+func (b *backEnd) agreesWithTheModel(t *testing.T) {
+	for _, kind := range append([]string{"mixed"}, kindNames...) {
+		t.Run(kind, func(t *testing.T) {
+			check(t, b.timelines, func(t *rapid.T) {
+				l := drawTimeline(t, kind, !b.forgetful) // strikes do not outlive Redis
+				e := b.start(t, l.specs()...)
+				for range min(40, 4*rapid.IntRange(1, 1000).Draw(t, "calls")) {
+					if b.forgetful && chance(t, "FLUSHALL", 5) {
+						b.flush(t)
+						l.flushed = true
 					}
-				})
+					l.advance(t)
+					l.compare(t, e, l.call(t))
+				}
 			})
-		}
-	})
+		})
+	}
 }
 
 func (l *timeline) compare(t *rapid.T, e *engine, request client.Request) {
