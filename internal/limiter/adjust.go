@@ -53,6 +53,9 @@ func (j *adjustment) writesAny(chosen func(*counter.Item) bool) bool {
 
 // carryOut makes the adjustment, and leaves the counters as they then stand in its outcomes.
 func (l *Limiter) carryOut(j *adjustment) error {
+	if j.writesAny(func(*counter.Item) bool { return true }) {
+		defer func() { l.floods.drop(&j.call, l.Now()) }()
+	}
 	if j.inLedger || slices.ContainsFunc(j.call.Items, func(it counter.Item) bool { return l.isDurable(&it) }) {
 		if err := l.commit(j); err != nil {
 			return err

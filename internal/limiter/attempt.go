@@ -38,6 +38,8 @@ type attempt struct {
 type progress struct {
 	// charged is the runner that holds the call's charges, if any does.
 	charged counter.Runner
+	// flooded is true if the request was refused from memory.
+	flooded bool
 	// alone is true if Redis gave no answer.
 	alone bool
 	// entry is the call's copy in the ledger.

@@ -4,6 +4,7 @@ package limiter
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type Config struct {
 	Deadline time.Duration
 	// Replicas returns how many replicas are live, for `on_error: local`.
 	Replicas func() int
+	// Floods has a counter that is being hammered refused from memory, for up to 250 ms at a time.
+	Floods bool
 	// Observe hears of every answer to a well-formed request. It must be quick, and keep neither pointer.
 	Observe func(*request.Event, *Answer)
 }
@@ -44,6 +47,7 @@ type Limiter struct {
 	config Config
 	// local stands in for the runner during an outage.
 	local  func() *counter.Memory
+	floods *floods // nil if they are not wanted
 	lastID atomic.Int64
 }
 
@@ -69,6 +73,9 @@ func New(config Config) *Limiter {
 		config.Replicas = func() int { return 1 }
 	}
 	l := &Limiter{config: config, local: sync.OnceValue(func() *counter.Memory { return counter.NewBoundedMemory(maxLocalKeys) })}
+	if config.Floods {
+		l.floods = &floods{seed: maphash.MakeSeed()}
+	}
 	l.lastID.Store(rand.Int64N(1<<51) * 2) //nolint:gosec // the ids need only differ between replicas
 	return l
 }
@@ -150,9 +157,12 @@ func (l *Limiter) decide(ctx context.Context, run []*attempt) {
 	// A little of the deadline is kept for writing the answer.
 	deadline := time.Now().Add(l.config.Deadline - l.config.Deadline/20)
 	for round := run; len(round) > 0; {
-		l.count(round)
-		l.confirm(deadline, round)
-		l.repair(deadline, round)
+		if asked := l.floods.screen(round); len(asked) > 0 {
+			l.count(asked)
+			l.confirm(deadline, asked)
+			l.repair(deadline, asked)
+			l.floods.learn(asked)
+		}
 		var next []*attempt
 		for _, a := range round {
 			if (a.again || a.nextShard()) && a.tries < maxTries && l.hasTime(deadline) {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -100,51 +102,60 @@ func (d *decoder) requests(expected int) ([]client.Request, []error) {
 
 func (d *decoder) request(r *client.Request) {
 	d.object("a request", func(name []byte) {
-		switch string(name) {
-		case "action":
-			r.Action = d.text("action")
-		case "subject":
-			r.Subject = d.identifier("subject")
-		case "id":
-			r.ID = d.identifier("id")
-		case "op":
-			r.Op = client.Op(d.text("op"))
-		case "cost":
-			r.Cost = new(d.whole("cost"))
-		case "max_wait_ms":
-			r.MaxWaitMS = d.whole("max_wait_ms")
-		case "partial":
-			if kind := d.PeekKind(); kind != 't' && kind != 'f' {
-				d.reject("partial must be true or false")
-				return
-			}
-			r.Partial = d.token().Kind() == 't'
-		case "attrs":
-			r.Attrs = d.attrs(0)
-		case "policy":
-			r.Policy = d.names()
-		default:
-			d.reject("unknown field %.60q: a request has action, subject, cost, attrs, id, max_wait_ms, partial, policy and op", string(name))
+		field := slices.Index(fields, string(name))
+		switch {
+		case field < 0:
+			d.reject("unknown field %.60q: a request has %s", string(name), strings.Join(fields, ", "))
+		case !d.null():
+			d.field(fields[field], r)
 		}
 	})
 }
 
-// object calls member for each name of the next object whose value is not null. The name is valid
-// until member reads on, and member must read the value.
+var fields = []string{"action", "subject", "cost", "attrs", "id", "max_wait_ms", "partial", "policy", "op"}
+
+func (d *decoder) field(name string, r *client.Request) {
+	switch name {
+	case "action":
+		r.Action = d.text(name)
+	case "subject":
+		r.Subject = d.identifier(name)
+	case "id":
+		r.ID = d.identifier(name)
+	case "op":
+		r.Op = client.Op(d.text(name))
+	case "cost":
+		r.Cost = new(d.whole(name))
+	case "max_wait_ms":
+		r.MaxWaitMS = d.whole(name)
+	case "partial":
+		kind := d.raw().Kind()
+		if r.Partial = kind == 't'; kind != 't' && kind != 'f' {
+			d.note("partial must be true or false")
+		}
+	case "attrs":
+		r.Attrs = d.attrs(0)
+	case "policy":
+		r.Policy = d.names()
+	}
+}
+
+// object calls member for each name of the next object. The name is valid until member reads on,
+// and member must read the value.
 func (d *decoder) object(what string, member func(name []byte)) {
 	if d.PeekKind() != '{' {
 		d.reject("%s must be a JSON object", what)
 		return
 	}
 	for d.token(); d.before('}'); {
-		name := d.unquoted()
-		if d.PeekKind() == 'n' {
-			d.token()
-		} else if d.broken == nil {
+		if name := d.unquoted(); d.broken == nil {
 			member(name)
 		}
 	}
 }
+
+// null reads a null, if one comes next.
+func (d *decoder) null() bool { return d.PeekKind() == 'n' && d.token().Kind() == 'n' }
 
 // before reports whether an element comes next, and otherwise reads the closing delimiter.
 func (d *decoder) before(closing jsontext.Kind) bool {
@@ -245,8 +256,9 @@ func (d *decoder) names() (names []string) {
 func (d *decoder) attrs(depth int) map[string]any {
 	attrs := map[string]any{}
 	d.object("attrs", func(name []byte) {
-		key := string(name)
-		attrs[key] = d.value(depth + 1)
+		if key := string(name); !d.null() {
+			attrs[key] = d.value(depth + 1)
+		}
 	})
 	return attrs
 }

@@ -111,7 +111,7 @@ func (s *Server) wire() {
 	s.ledger = ledger.New(s.store, s.runner, c.Log)
 	s.sampler = ledger.NewSampler(s.store)
 	s.Limiter = limiter.New(limiter.Config{Catalog: s.Catalog, Runner: s.runner, Ledger: s.ledger, Clock: c.Clock,
-		Deadline: c.Deadline, Replicas: s.health.liveReplicas, Observe: s.observe})
+		Deadline: c.Deadline, Floods: true, Replicas: s.health.liveReplicas, Observe: s.observe})
 	s.Admin = admin.New(admin.Config{Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
 	s.Handler = api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status})
 	s.addGauges()

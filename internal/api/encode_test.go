@@ -1,0 +1,27 @@
+package api
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"pgregory.net/rapid"
+
+	"github.com/freqcap/freqcap/client"
+)
+
+func TestADecisionIsEncodedAsItsTypeSays(t *testing.T) {
+	instants := rapid.OneOf(rapid.Just(client.Time{}), rapid.Map(rapid.Int64Range(0, 221_845_392_000_000), client.UnixMilli))
+	reasons := rapid.SampledFrom([]client.Reason{client.ReasonOK, client.ReasonNever})
+	decisions := rapid.MakeCustom[client.Decision](rapid.MakeConfig{Types: map[reflect.Type]*rapid.Generator[any]{
+		reflect.TypeFor[client.Time]():   instants.AsAny(),
+		reflect.TypeFor[client.Reason](): reasons.AsAny(),
+	}})
+	rapid.Check(t, func(t *rapid.T) {
+		d := decisions.Draw(t, "decision")
+		want, err := json.Marshal(d)
+		if got := appendDecision(nil, &d); err != nil || string(got) != string(want) {
+			t.Fatalf("got  %s\nwant %s (%v)", got, want, err)
+		}
+	})
+}
