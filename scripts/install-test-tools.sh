@@ -19,6 +19,7 @@ need() { # program, Debian package
 need redis-server redis-server
 need initdb postgresql
 need pgbouncer pgbouncer
+need curl curl
 need nginx nginx
 need caddy caddy
 need chromium chromium

@@ -8,7 +8,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/testenv"
 )
+
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestADecisionIsEncodedAsItsTypeSays(t *testing.T) {
 	instants := rapid.OneOf(rapid.Just(client.Time{}), rapid.Map(rapid.Int64Range(0, 221_845_392_000_000), client.UnixMilli))

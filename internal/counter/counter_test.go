@@ -14,6 +14,8 @@ import (
 	"github.com/freqcap/freqcap/internal/testenv"
 )
 
+func TestMain(m *testing.M) { testenv.Main(m) }
+
 // now is far enough ahead that Redis expires nothing.
 const now = 4_800_000_000_000
 

@@ -22,7 +22,7 @@ func (t *transaction) recount(ctx context.Context, it *counter.Item, now int64) 
 		return err
 	}
 	// Where a fixed window or a bucket stands depends on all that went before.
-	since := int64(-policy.Forever)
+	since := -policy.Forever
 	if p.Algorithm == policy.Calendar || p.Algorithm == policy.Sliding || p.Algorithm == policy.Concurrency {
 		since = now - 2*p.Per - day
 	}

@@ -175,7 +175,7 @@ func (l *Limiter) lines(j *adjustment, r *receipt, in *policy.Input) ([]line, er
 	for i, c := range r.Charges {
 		// A charge that today's policy no longer counts is left to expire.
 		p := l.config.Catalog.Policies().Named(c.Policy)
-		if c.Gone || p == nil || p.Series != c.Stamp.Series || p.Shape != c.Stamp.Shape && !(p.Durable && l.config.Ledger != nil) {
+		if c.Gone || p == nil || p.Series != c.Stamp.Series || p.Shape != c.Stamp.Shape && (!p.Durable || l.config.Ledger == nil) {
 			continue
 		}
 		it, outcome := l.plainItem(p, c.Key, now), r.Outcomes[i]

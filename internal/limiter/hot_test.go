@@ -60,7 +60,8 @@ func TestAHeldRefusalEnds(t *testing.T) {
 			must(r.t, r.Clear(r.t.Context(), r.catalog.Policies().Named("p"), policy.KeyOf("u")))
 		},
 		"with an override": func(r *replica) {
-			_, err := r.admin.SetOverride(r.t.Context(), root, admin.Override{Policy: "p", Key: []string{"u"}, Limit: new(policy.Amount(2)), Reason: "test"})
+			_, err := r.admin.SetOverride(r.t.Context(), root, admin.Override{Limit: new(policy.Amount(2)),
+				Exception: admin.Exception{Target: admin.Target{Policy: "p", Key: admin.Parts{"u"}}, Reason: "test"}})
 			must(r.t, err)
 		},
 		"within 250 ms of another replica's refund": func(r *replica) {

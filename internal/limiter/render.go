@@ -39,9 +39,9 @@ func (a *attempt) describe() {
 	}
 	a.answer.Refusing, a.answer.Banned = a.room.refusing[:0], nil
 	longest := int64(0)
-	for first, next := 0, 0; first < len(items); first = next {
-		tightest, retry, banned := first, int64(0), false
-		for next = first; next < len(items) && items[next].Policy == items[first].Policy; next++ {
+	for next := 0; next < len(items); {
+		first, tightest, retry, banned := next, next, int64(0), false
+		for ; next < len(items) && items[next].Policy == items[first].Policy; next++ {
 			it, wait := &items[next], a.waitFor(next)
 			if wait > retry || wait == retry && it.Limit >= 0 && (items[tightest].Limit < 0 || it.Remaining() < items[tightest].Remaining()) {
 				tightest, retry = next, wait

@@ -95,7 +95,7 @@ func (r *replica) apply(policies ...string) *replica {
 	for _, p := range policies {
 		file += "  - {" + p + "}\n"
 	}
-	_, err := r.admin.Apply(r.t.Context(), root, []byte(file), admin.ApplyOptions{Prune: true})
+	_, err := r.admin.Apply(r.t.Context(), root, []byte(file), true, admin.Options{})
 	must(r.t, err)
 	return r
 }

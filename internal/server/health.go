@@ -49,7 +49,8 @@ func (s *Server) checkDatabase(ctx context.Context) (err error) {
 	if s.config.embedded() {
 		err = s.store.Ping(ctx)
 	} else {
-		now, live := s.config.Clock(), 0
+		var live int
+		now := s.config.Clock()
 		if live, err = s.store.Heartbeat(ctx, s.health.id, now.UnixMilli(), now.Add(-replicaLife).UnixMilli()); err == nil {
 			s.health.replicas.Store(int64(live))
 		}

@@ -7,6 +7,7 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,6 +27,7 @@ type TB interface {
 
 // Main runs the tests, stops what they shared, and exits. Call it from TestMain.
 func Main(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // property tests, if there are any, are seeded unless the command line says otherwise
 	code := m.Run()
 	lasting.Lock()
 	for _, cleanup := range slices.Backward(lasting.cleanups) {
