@@ -71,6 +71,9 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	out = append(out, '\n')
 	*buffer = *bytes.NewBuffer(out)
 	header := w.Header()
+	if r.Header[client.TimeHeader] != nil {
+		header[client.TimeHeader] = []string{strconv.FormatInt(a.limiter.Now(), 10)}
+	}
 	if header["Content-Type"] = jsonType; len(out) > 1024 { // net/http works out a short one by itself
 		header["Content-Length"] = []string{strconv.Itoa(len(out))}
 	}

@@ -39,7 +39,7 @@ type Config struct {
 // The deadline must end well before a key's grace does.
 const (
 	minDeadline = 20 * time.Millisecond
-	maxDeadline = counter.Grace * time.Millisecond / 2
+	MaxDeadline = counter.Grace * time.Millisecond / 2
 )
 
 func (c *Config) embedded() bool { return c.Postgres == "" }
@@ -51,8 +51,8 @@ func (c *Config) check() error {
 	switch {
 	case (c.Postgres == "") != (c.Redis == ""):
 		return errors.New("give both --postgres and --redis, or neither to run embedded: with only one, replicas would not share their counters")
-	case c.Deadline < minDeadline || c.Deadline > maxDeadline:
-		return fmt.Errorf("--deadline must be from %v to %v", minDeadline, maxDeadline)
+	case c.Deadline < minDeadline || c.Deadline > MaxDeadline:
+		return fmt.Errorf("--deadline must be from %v to %v", minDeadline, MaxDeadline)
 	case c.Bootstrap != nil:
 		_, err := policy.ParseFile(c.Bootstrap)
 		return err
