@@ -26,7 +26,7 @@ func (l *Limiter) strike(ctx context.Context, deadline time.Time, run []*attempt
 		}
 		for i := range a.call.Items {
 			if it := &a.call.Items[i]; isStrike(it) && a.banOn(i) == 0 {
-				calls = append(calls, &counter.Call{Now: a.call.Now, Items: []counter.Item{l.strikeItem(it)}})
+				calls = append(calls, &counter.Call{Now: a.call.Now, Items: []counter.Item{l.strikeItem(it, a.call.Now)}})
 				owners = append(owners, struck{a, i})
 			}
 		}
@@ -73,9 +73,9 @@ func isStrike(it *counter.Item) bool {
 
 // strikeItem returns the charge of one strike. Its counter is named after the key's last ban, so that
 // the strikes of a replica that has not yet heard of a ban do not count towards the next.
-func (l *Limiter) strikeItem(it *counter.Item) counter.Item {
+func (l *Limiter) strikeItem(it *counter.Item, now int64) counter.Item {
 	p, key := it.Policy, it.Key
-	if last := l.config.Catalog.Exceptions(p.Name, key).LadderBan; last != nil {
+	if last := l.config.Catalog.Exceptions(p.Name, key).LadderBan; last != nil && now < last.Until+policy.LadderMemory {
 		key += policy.KeyOf(strconv.FormatInt(last.From, 36))
 	}
 	strikes := &policy.Policy{Stamp: policy.Stamp{Shape: -p.Series}, Algorithm: policy.Sliding, Per: p.Ladder.Within, Lead: p.Lead}

@@ -185,3 +185,17 @@ tests:
       - {id: r1, attrs: {x: 1}, cost: 2, expect: {error: 409}}
       - {expect: {error: 400}}
       - {op: peek, attrs: {x: 1}, expect: {remaining: 4}}
+
+  - name: "strikes are kept while an old ban is forgotten"
+    policies: [{name: p, action: a, limit: 0, per: 1m, algorithm: fixed, ban: {after: 2, for: [1m, 1h]}}]
+    steps:
+      - {repeat: 2}
+      - {at: 30d, expect: {reason: never}}
+      - {subject: u2, repeat: 2}
+      - {expect: {reason: banned}}
+
+  - name: "a shadow policy settles nothing of a call that it would have refused"
+    policies: [{name: p, action: a, limit: 1, per: 1m, algorithm: fixed, mode: shadow}]
+    steps:
+      - {id: r1, cost: 2, expect: {limits: [{policy: p, would_refuse: true}]}}
+      - {op: settle, id: r1, cost: 2, expect: {limits: [{policy: p, used: 0}]}}
