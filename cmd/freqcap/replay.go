@@ -55,11 +55,17 @@ func (c *replayCmd) Run(ctx context.Context, t *terminal) error {
 	if err == nil && !c.Decisions {
 		err = c.show(t, summary, func() { printSummary(t, summary) })
 	}
-	if err == nil && summary.Failed > 0 && summary.Failed == summary.Events-summary.NoPolicy {
-		first := summary.Failures[0]
-		return fmt.Errorf("%s: no event could be decided by a policy; line %d: %s", c.Events, first.Line, first.Name)
+	if err != nil || summary.Failed == 0 {
+		return err
 	}
-	return err
+	example := summary.Failures[0]
+	if summary.Failed == summary.Events-summary.NoPolicy {
+		return fmt.Errorf("%s: no event could be decided by a policy; line %d: %s", c.Events, example.Line, example.Name)
+	}
+	if c.Decisions || c.JSON {
+		t.note("%s: %s failed; line %d: %s", c.Events, counted(summary.Failed, "event"), example.Line, example.Name)
+	}
+	return nil
 }
 
 // eventFile is the argument and flag of a command that reads events.

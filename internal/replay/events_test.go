@@ -47,6 +47,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func collect(events Events) (all []Event, err error) {
+	for event, err := range events {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, event)
+	}
+	return all, nil
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := []request.Event{
 		{At: monday, Request: client.Request{Action: "a", Subject: "007", Cost: new(int64(1200)), Attrs: map[string]any{"vip": true, "zip": "01234"}}},
@@ -71,7 +81,7 @@ func TestEveryRequestFieldHasAColumn(t *testing.T) {
 		`1799020800,Reset,a,42,1e3,250,TRUE,"p, q",2,x,1.5,"{""to"": [""b""]}"`
 	want := client.Request{Op: client.OpReset, Action: "a", Subject: "42", ID: "1e3", MaxWaitMS: 250, Partial: true, Policy: []string{"p", "q"},
 		Attrs: map[string]any{"trust_level": int64(2), "userId": "x", "cost": 1.5, "to": []any{"b"}}}
-	if diff := cmp.Diff(want, must(Sorted(Read(strings.NewReader(file), time.UTC)))[0].Request); diff != "" {
+	if diff := cmp.Diff(want, must(collect(Read(strings.NewReader(file), time.UTC)))[0].Request); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -111,7 +121,7 @@ var wrongFiles = map[string]string{
 
 func TestMistakesNameTheirLineAndCause(t *testing.T) {
 	check := func(file, want string) {
-		_, err := Sorted(Read(strings.NewReader(file), time.UTC))
+		_, err := collect(Read(strings.NewReader(file), time.UTC))
 		if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %q", file, err, want)
 		}
@@ -149,10 +159,13 @@ func TestTimes(t *testing.T) {
 
 func TestSortedKeepsTiesInFileOrder(t *testing.T) {
 	var events []Event
-	for line := range 500 {
+	for line := range 2500 {
 		events = append(events, Event{Line: line, Event: request.Event{At: int64(line * 7919 % 31)}})
 	}
-	got := must(Sorted(Each(events)))
+	got := must(collect(must(Sorted(func(yield func(Event, error) bool) {
+		for i := 0; i < len(events) && yield(events[i], nil); i++ {
+		}
+	}))))
 	slices.SortStableFunc(events, func(a, b Event) int { return int(a.At - b.At) })
 	if diff := cmp.Diff(events, got); diff != "" {
 		t.Error(diff)
@@ -179,7 +192,7 @@ func FuzzRead(f *testing.F) {
 				t.Fatalf("after line %d: %+v", line, event)
 			}
 			line = event.Line
-			again, err := Sorted(Read(strings.NewReader(string(must(AppendJSON(nil, event.Event)))), time.UTC))
+			again, err := collect(Read(strings.NewReader(string(must(AppendJSON(nil, event.Event)))), time.UTC))
 			if err != nil || again[0].At != event.At || again[0].Subject != event.Subject || again[0].Action != event.Action {
 				t.Fatalf("%+v came back from JSON Lines as %+v, %v", event, again, err)
 			}

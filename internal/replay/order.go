@@ -18,8 +18,7 @@ func InTimeOrder(ctx context.Context, file io.ReadSeeker, zone *time.Location) (
 	events := fromStart(ctx, file, zone)
 	for _, err := range inOrder(events) {
 		if errors.Is(err, ErrUnsorted) {
-			sorted, err := Sorted(events)
-			return Each(sorted), err
+			return Sorted(events)
 		} else if err != nil {
 			return nil, err
 		}
@@ -57,45 +56,32 @@ func inOrder(events Events) Events {
 	}
 }
 
-// Sorted collects events in time order, with ties in the order given.
-func Sorted(events Events) ([]Event, error) {
-	var all []Event
+// Sorted reads events into memory, and returns them in time order, with ties in the order given.
+func Sorted(events Events) (Events, error) {
+	// Events stay in their blocks, so that none is copied as the list grows or is sorted.
+	type place struct {
+		at    int64
+		index int
+	}
+	const blockSize = 1024
+	var blocks []*[blockSize]Event
+	var order []place
 	for event, err := range events {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, event)
-	}
-	// Sorting positions and then moving each event once is several times faster than sorting events.
-	type position struct {
-		at    int64
-		index int
-	}
-	order := make([]position, len(all))
-	for i := range all {
-		order[i] = position{all[i].At, i}
-	}
-	slices.SortFunc(order, func(a, b position) int { return cmp.Or(cmp.Compare(a.at, b.at), a.index-b.index) })
-	for i := range order {
-		for here := i; order[here].index >= 0; {
-			from := order[here].index
-			order[here].index = -1
-			if from != i {
-				all[here], all[from] = all[from], all[here]
-			}
-			here = from
+		index := len(order)
+		if index%blockSize == 0 {
+			blocks = append(blocks, new([blockSize]Event))
 		}
+		blocks[index/blockSize][index%blockSize], order = event, append(order, place{event.At, index})
 	}
-	return all, nil
-}
-
-// Each returns a list of events as a sequence.
-func Each(events []Event) Events {
+	slices.SortFunc(order, func(a, b place) int { return cmp.Or(cmp.Compare(a.at, b.at), a.index-b.index) })
 	return func(yield func(Event, error) bool) {
-		for _, event := range events {
-			if !yield(event, nil) {
+		for _, p := range order {
+			if !yield(blocks[p.index/blockSize][p.index%blockSize], nil) {
 				return
 			}
 		}
-	}
+	}, nil
 }

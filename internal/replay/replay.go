@@ -60,15 +60,19 @@ func Run(ctx context.Context, specs []policy.Spec, events Events, options Option
 // RunFile is Run on an event file in any order. A sorted file is streamed, and any other is held in
 // memory. Decided is called only if the whole file can be read; Progress may start again from 0.
 func RunFile(ctx context.Context, specs []policy.Spec, file io.ReadSeeker, zone *time.Location, options Options) (*Summary, error) {
-	if options.Decided == nil {
-		// Nothing is given out before the end, so one pass can do for a file that proves sorted.
-		summary, err := Run(ctx, specs, fromStart(ctx, file, zone), options)
-		if !errors.Is(err, ErrUnsorted) {
-			return summary, err
+	// Without Decided nothing is given out before the end, so one pass does for a file that proves sorted.
+	events := fromStart(ctx, file, zone)
+	var err error
+	if options.Decided != nil {
+		if events, err = InTimeOrder(ctx, file, zone); err != nil {
+			return nil, err
 		}
 	}
-	events, err := InTimeOrder(ctx, file, zone)
-	if err != nil {
+	summary, err := Run(ctx, specs, events, options)
+	if !errors.Is(err, ErrUnsorted) {
+		return summary, err
+	}
+	if events, err = Sorted(events); err != nil {
 		return nil, err
 	}
 	return Run(ctx, specs, events, options)

@@ -111,7 +111,7 @@ func TestChunksKeepIdenticalEventsTogether(t *testing.T) {
 	chunkOf, chunks, total := map[string]int{}, 0, 0
 	err := InChunks(Read(strings.NewReader(file.String()), time.UTC), func(chunk []byte) error {
 		chunks++
-		for _, event := range must(Sorted(Read(strings.NewReader(string(chunk)), time.UTC))) {
+		for _, event := range must(collect(Read(strings.NewReader(string(chunk)), time.UTC))) {
 			if before := chunkOf[event.Subject]; before != 0 && before != chunks {
 				return fmt.Errorf("%s is in chunks %d and %d", event.Subject, before, chunks)
 			}
