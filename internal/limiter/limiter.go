@@ -130,7 +130,7 @@ func (l *Limiter) answer(ctx context.Context, events []request.Event, answers []
 			continue
 		}
 		// An earlier request may start a ban that this one must see.
-		if l.plan(a); a.mayStrike && a.overlaps(strikable) {
+		if l.plan(a); len(strikable) > 0 && a.overlaps(strikable) {
 			flush()
 			l.plan(a)
 		}

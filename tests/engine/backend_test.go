@@ -76,6 +76,7 @@ func TestEveryBackEnd(t *testing.T) {
 	run := func(t *testing.T, b *backEnd) {
 		t.Run("scenarios", b.playsTheScenarios)
 		t.Run("model", b.agreesWithTheModel)
+		t.Run("batch", b.answersABatchAsItsCalls)
 		t.Run("clock steps back", b.refillsNothingWhenTheClockStepsBack)
 		t.Run("key collision", b.keepsKeysApart)
 	}

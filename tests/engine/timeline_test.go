@@ -14,6 +14,7 @@ import (
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/replay"
+	"github.com/freqcap/freqcap/internal/request"
 )
 
 // timeline draws rules, and then calls that probe their edges.
@@ -163,28 +164,33 @@ func (b *backEnd) agreesWithTheModel(t *testing.T) {
 						l.flushed = true
 					}
 					l.advance(t)
-					l.compare(t, e, l.call(t))
+					call := l.call(t)
+					l.expect(t, call)(e.try(l.now, call))
 				}
 			})
 		})
 	}
 }
 
-func (l *timeline) compare(t *rapid.T, e *engine, request client.Request) {
-	want, kind := l.decide(request, l.now)
-	got, err := e.try(l.now, request)
-	t.Logf("at %d: %s\n%s %v", l.now, asJSON(request), asJSON(got), err)
-	if err != nil || kind != 0 {
-		if fault.KindOf(err) != kind {
-			t.Fatalf("got error %v, want status %d", err, kind)
+// expect puts a call to the model, and returns a check of the engine's answer to it.
+func (l *timeline) expect(t *rapid.T, call client.Request) func(client.Decision, error) {
+	now := l.now
+	want, kind := l.decide(call, now)
+	l.last = want
+	return func(got client.Decision, err error) {
+		t.Logf("at %d: %s\n%s %v", now, asJSON(call), asJSON(got), err)
+		switch {
+		case err != nil || kind != 0:
+			if fault.KindOf(err) != kind {
+				t.Fatalf("got error %v, want status %d", err, kind)
+			}
+		case l.flushed && call.ID == "" && !got.Allowed && !want.Allowed:
+			// Such a refusal is Redis's alone, with the numbers that it still has.
+		default:
+			if diff := cmp.Diff(documented(want, want), documented(got, want)); diff != "" {
+				t.Fatalf("(-model +engine)\n%s", diff)
+			}
 		}
-		return
-	}
-	if l.last = got; l.flushed && request.ID == "" && !got.Allowed && !want.Allowed {
-		return // such a refusal is Redis's alone, with the numbers that it still has
-	}
-	if diff := cmp.Diff(documented(want, want), documented(got, want)); diff != "" {
-		t.Fatalf("(-model +engine)\n%s", diff)
 	}
 }
 
@@ -205,6 +211,27 @@ func documented(d, model client.Decision) client.Decision {
 		d.Limits = nil
 	}
 	return d
+}
+
+func (b *backEnd) answersABatchAsItsCalls(t *testing.T) {
+	check(t, b.timelines, func(t *rapid.T) {
+		l := drawTimeline(t, "mixed", true)
+		for _, r := range l.rules {
+			if b.redisURL != "" && b.redis == nil {
+				r.by = "subject" // a Cluster keeps a batch's order within one slot only
+			}
+		}
+		var events []request.Event
+		var want []func(client.Decision, error)
+		for range min(40, 4*rapid.IntRange(1, 1000).Draw(t, "calls")) {
+			l.advance(t)
+			event := request.Event{At: l.now, Request: l.call(t)}
+			events, want = append(events, event), append(want, l.expect(t, event.Request))
+		}
+		for i, answer := range b.start(t, l.specs()...).limiter.Batch(t.Context(), events) {
+			want[i](answer.Decision, answer.Err)
+		}
+	})
 }
 
 func TestARefusedRequestPassesAtRetryAfterAndNoSooner(t *testing.T) {
