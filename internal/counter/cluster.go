@@ -3,6 +3,7 @@ package counter
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -52,9 +53,31 @@ func (r *Redis) reloadSlots() {
 	}
 }
 
-// dispatch runs calls that each lie in one slot. Every master has its own lane, so that one that
-// is down or hung holds up no other.
+// errMigrating is the error of a call that was not applied, because its slot is on the move.
+var errMigrating = fmt.Errorf("%w: the slot is migrating", ErrUnavailable)
+
+const migrationPause = 10 * time.Millisecond
+
+// dispatch runs calls that each lie in one slot. Those whose slot is migrating are repeated from
+// here, where they hold up no other request.
 func (r *Redis) dispatch(deadline time.Time, calls []*Call) {
+	for {
+		r.toMasters(deadline, calls)
+		var again []*Call
+		for _, c := range calls {
+			if errors.Is(c.Err, errMigrating) {
+				again = append(again, c)
+			}
+		}
+		if calls = again; len(calls) == 0 || time.Until(deadline) < r.config.Timeout/2 {
+			return
+		}
+		time.Sleep(migrationPause)
+	}
+}
+
+// toMasters gives every master a lane of its own, so that one that is down or hung holds up no other.
+func (r *Redis) toMasters(deadline time.Time, calls []*Call) {
 	if len(calls) == 0 {
 		return
 	}
@@ -66,7 +89,7 @@ func (r *Redis) dispatch(deadline time.Time, calls []*Call) {
 		key = c.firstKey(key)
 		master, err := r.cluster.MasterForKey(ctx, string(key))
 		if err != nil {
-			c.Err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+			c.Err = r.classify(err)
 			continue
 		}
 		l := r.laneTo(master.Options().Addr)

@@ -1,10 +1,6 @@
 package counter
 
-import (
-	"errors"
-	"fmt"
-	"time"
-)
+import "time"
 
 // runOnCluster runs a call within one slot as it is, atomically. Any other is split by slot: its
 // first part runs, then the rest, and if any refuses the others are undone. That can refuse too much
@@ -131,9 +127,6 @@ func (s *split) receipt() []*Call {
 		for i, place := range s.places[p] {
 			c.Items[place].Outcome = part.Items[i].Outcome
 		}
-	}
-	if len(s.parts) > 1 && errors.Is(c.Err, ErrOverloaded) { // it no longer holds that nothing was applied
-		c.Err = fmt.Errorf("%w: %s", ErrUnavailable, ErrOverloaded.Error())
 	}
 	c.Agree()
 	if c.Allowed() && s.amends() { // if this is lost or overtaken, the change still stands

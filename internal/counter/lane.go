@@ -27,23 +27,27 @@ type lane struct {
 	send    func(deadline time.Time, calls []*Call) error
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
 	tripped atomic.Bool
+	// margin is the least time that a job must have left to be sent.
+	margin time.Duration
 
 	mu      sync.Mutex
 	queue   []*job
 	waiting int // calls in the queue
 	flights int
+	answers int // round trips that Redis has answered
 }
 
 type job struct {
 	calls    []*Call
 	deadline time.Time
+	answers  int // the lane's, when the job joined its queue
 	done     sync.WaitGroup
 }
 
 func (j *job) wait() { j.done.Wait() }
 
 func (r *Redis) newLane(address string) *lane {
-	l := &lane{send: r.send}
+	l := &lane{send: r.send, margin: r.config.Timeout / 3}
 	l.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:     500 * time.Millisecond,
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= 3 },
@@ -68,6 +72,7 @@ func (l *lane) submit(deadline time.Time, calls []*Call) *job {
 		return j
 	}
 	j.done.Add(1)
+	j.answers = l.answers
 	l.queue, l.waiting = append(l.queue, j), l.waiting+len(calls)
 	// While one round trip probes a Redis that was down, the others must not queue behind it.
 	if l.flights == 0 || l.flights < maxFlights && (l.waiting >= fullFlight || l.tripped.Load()) {
@@ -80,49 +85,64 @@ func (l *lane) submit(deadline time.Time, calls []*Call) *job {
 // fly makes round trips until the queue is empty.
 func (l *lane) fly() {
 	var (
-		jobs  []*job
-		calls []*Call
+		jobs     []*job
+		calls    []*Call
+		answered bool
 	)
 	for {
-		if jobs = l.take(jobs[:0]); len(jobs) == 0 {
+		if jobs = l.take(jobs[:0], answered); len(jobs) == 0 {
 			return
 		}
 		calls = calls[:0]
 		for _, j := range jobs {
 			calls = append(calls, j.calls...)
 		}
-		l.roundTrip(jobs[0].deadline, calls)
+		answered = l.roundTrip(jobs[0].deadline, calls)
 		for _, j := range jobs {
 			j.done.Done()
 		}
 	}
 }
 
-// take moves the next round trip's jobs from the queue, and ends the flight if there are none.
-func (l *lane) take(jobs []*job) []*job {
+// take moves the next round trip's jobs from the queue, and ends the flight if there are none. It
+// fails those that are too late to send: they would time out, and make a busy Redis seem down.
+func (l *lane) take(jobs []*job, answered bool) []*job {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	calls := 0
-	for _, j := range l.queue {
-		if calls >= flightCalls {
-			break
-		}
-		jobs, calls = append(jobs, j), calls+len(j.calls)
+	if answered {
+		l.answers++
 	}
-	l.queue, l.waiting = slices.Delete(l.queue, 0, len(jobs)), l.waiting-calls
-	if len(jobs) == 0 {
+	calls, taken, tooLate := 0, 0, time.Now().Add(l.margin)
+	for ; taken < len(l.queue) && calls < flightCalls; taken++ {
+		j := l.queue[taken]
+		l.waiting -= len(j.calls)
+		switch {
+		case j.deadline.After(tooLate):
+			jobs, calls = append(jobs, j), calls+len(j.calls)
+			continue
+		case l.answers > j.answers:
+			fail(j.calls, ErrOverloaded)
+		default:
+			fail(j.calls, errTripped)
+		}
+		j.done.Done()
+	}
+	if l.queue = slices.Delete(l.queue, 0, taken); len(jobs) == 0 {
 		l.flights--
 	}
 	return jobs
 }
 
-func (l *lane) roundTrip(deadline time.Time, calls []*Call) {
+// roundTrip reports whether Redis answered.
+func (l *lane) roundTrip(deadline time.Time, calls []*Call) bool {
 	report, err := l.breaker.Allow()
 	if err != nil {
 		fail(calls, errTripped)
-		return
+		return false
 	}
-	report(l.send(deadline, calls))
+	err = l.send(deadline, calls)
+	report(err)
+	return err == nil
 }
 
 var errTripped = fmt.Errorf("%w: the last calls to Redis failed", ErrUnavailable)

@@ -3,6 +3,7 @@ package counter
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/freqcap/freqcap/internal/policy"
 )
 
 // RedisConfig says how to reach Redis.
@@ -22,6 +25,8 @@ type RedisConfig struct {
 	Timeout time.Duration
 	// Shift is added to every expiry, for a driven clock that lies in Redis's past.
 	Shift time.Duration
+	// MachineClock is the clock that Now corrects. It defaults to the real one.
+	MachineClock func() time.Time
 	// Log hears of outages. It may be nil.
 	Log *slog.Logger
 }
@@ -49,7 +54,12 @@ func NewRedis(config RedisConfig) (*Redis, error) {
 	}
 	config.Timeout = cmp.Or(config.Timeout, 250*time.Millisecond)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	options.ContextTimeoutEnabled, options.DialTimeout = true, max(time.Second, config.Timeout)
+	if config.MachineClock == nil {
+		config.MachineClock = time.Now
+	}
+	// The timeouts also bound how long a hung node holds up the search for a new master.
+	patience := max(time.Second, config.Timeout)
+	options.ContextTimeoutEnabled, options.DialTimeout, options.ReadTimeout = true, patience, patience
 	options.MaxRetries, options.DialerRetries = -1, 1
 	options.Protocol, options.DisableIdentity = 2, true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
@@ -63,6 +73,26 @@ func NewRedis(config RedisConfig) (*Redis, error) {
 
 // Close drops the connections.
 func (r *Redis) Close() error { return r.client.Close() }
+
+// Verify charges two counters and deletes them, which finds a Redis that answers but cannot count:
+// one that is too old, an ACL that lacks a command, or a Cluster that the URL does not call one.
+func (r *Redis) Verify() error {
+	probe := &policy.Policy{Algorithm: policy.Fixed, Per: 1000}
+	var calls []*Call
+	for _, verb := range []Verb{Force, Force, Put} {
+		call := &Call{Now: r.Now().UnixMilli()}
+		for _, key := range []string{"probe-1", "probe-2"} {
+			call.Items = append(call.Items, Item{Policy: probe, Key: policy.KeyOf(key), Verb: verb, Limit: policy.Unlimited, Amount: 1})
+		}
+		calls = append(calls, call)
+	}
+	for _, call := range calls {
+		if r.Run([]*Call{call}); call.Err != nil {
+			return fmt.Errorf("trying to count in Redis, which must be 7.0 or later: %w", call.Err)
+		}
+	}
+	return nil
+}
 
 // Run implements Runner.
 func (r *Redis) Run(calls []*Call) {

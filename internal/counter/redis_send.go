@@ -2,6 +2,7 @@ package counter
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -52,16 +53,15 @@ func (r *Redis) send(deadline time.Time, calls []*Call) (outage error) {
 			switch {
 			case err == nil:
 				s.settle(reply)
-			case notApplied(err, attempt) && time.Until(deadline) > 2*pause:
+			case r.notApplied(err, attempt) && time.Until(deadline) > 2*pause:
 				s.withSource = s.withSource || redis.HasErrorPrefix(err, "NOSCRIPT")
 				again = append(again, s)
-			case isOutage(err):
-				fail(s.calls, fmt.Errorf("%w: %w", ErrUnavailable, err))
-				if !redis.IsTryAgainError(err) { // one migrating slot says nothing of the others
+			case redis.IsTryAgainError(err): // one migrating slot says nothing of the others
+				fail(s.calls, errMigrating)
+			default:
+				if fail(s.calls, r.classify(err)); r.isOutage(err) {
 					outage = err
 				}
-			default:
-				fail(s.calls, fmt.Errorf("running the counting script on Redis: %w", err))
 			}
 		}
 		if scripts = again; len(again) > 0 {
@@ -115,11 +115,11 @@ func (s *script) newCommand(ctx context.Context) once {
 }
 
 // notApplied reports whether the script certainly did not run, and may on another try.
-func notApplied(err error, attempt int) bool {
+func (r *Redis) notApplied(err error, attempt int) bool {
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
 		return attempt == 0
 	}
-	return redis.HasErrorPrefix(err, "NOSCRIPT") || redis.IsTryAgainError(err) || isRedirect(err)
+	return redis.HasErrorPrefix(err, "NOSCRIPT") || r.cluster != nil && isRedirect(err)
 }
 
 func isRedirect(err error) bool {
@@ -128,12 +128,25 @@ func isRedirect(err error) bool {
 	return moved || asked
 }
 
+// classify wraps ErrUnavailable around the error of an outage, and around no other.
+func (r *Redis) classify(err error) error {
+	switch {
+	case r.isOutage(err):
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	case r.cluster == nil && (isRedirect(err) || redis.HasErrorPrefix(err, "CROSSSLOT")):
+		return fmt.Errorf("this Redis is part of a Cluster, so its URL must start with redis+cluster: %w", err)
+	}
+	return fmt.Errorf("calling Redis: %w", err)
+}
+
 // isOutage tells a Redis that cannot serve from one that refuses what it was sent. The second is
 // a mistake in the set-up or in this program, and failing open would hide it.
-func isOutage(err error) bool {
-	if _, fromRedis := errors.AsType[redis.Error](err); !fromRedis {
-		return true
+func (r *Redis) isOutage(err error) bool {
+	reply, fromRedis := errors.AsType[redis.Error](err)
+	if !fromRedis {
+		_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		return !distrusted
 	}
-	return errors.Is(scriptError(err.Error()), ErrUnavailable) || redis.IsLoadingError(err) || redis.IsTryAgainError(err) ||
-		redis.IsMaxClientsError(err) || redis.HasErrorPrefix(err, "BUSY") || redis.HasErrorPrefix(err, "NOSCRIPT") || isRedirect(err)
+	return errors.Is(scriptError(reply.Error()), ErrUnavailable) || redis.IsLoadingError(err) || redis.IsTryAgainError(err) ||
+		redis.IsMaxClientsError(err) || redis.HasErrorPrefix(err, "BUSY") || r.notApplied(err, 0)
 }

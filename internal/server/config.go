@@ -33,7 +33,9 @@ type Config struct {
 	Deadline time.Duration
 	// Clock replaces the real one.
 	Clock func() time.Time
-	Log   *slog.Logger
+	// MachineClock replaces only the machine's clock, which is then corrected to Redis's as the real one is.
+	MachineClock func() time.Time
+	Log          *slog.Logger
 }
 
 // The deadline must end well before a key's grace does.

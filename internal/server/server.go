@@ -93,7 +93,8 @@ func (s *Server) openEmbedded() (err error) {
 
 func (s *Server) openShared() (err error) {
 	c := &s.config
-	s.redis, err = counter.NewRedis(counter.RedisConfig{URL: c.Redis, Prefix: c.RedisPrefix, Timeout: c.Deadline / 2, Log: c.Log})
+	s.redis, err = counter.NewRedis(counter.RedisConfig{URL: c.Redis, Prefix: c.RedisPrefix, Timeout: c.Deadline / 2,
+		MachineClock: c.MachineClock, Log: c.Log})
 	if err != nil {
 		return err
 	}

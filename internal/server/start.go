@@ -50,6 +50,11 @@ func (s *Server) prepare(ctx context.Context) error {
 	if err := s.checkCounters(ctx); err != nil {
 		return err
 	}
+	if s.redis != nil {
+		if err := s.redis.Verify(); err != nil {
+			return err
+		}
+	}
 	if err := s.store.Migrate(ctx); err != nil {
 		return err
 	}

@@ -48,10 +48,10 @@ func isOutage(err error) bool {
 		embedded *sqlite.Error
 	)
 	switch {
-	case errors.As(err, &connect), errors.As(err, &network):
-		return true
 	case errors.As(err, &postgres):
 		return slices.Contains(outageClasses, fmt.Sprintf("%.2s", postgres.Code)) || slices.Contains(outageStates, postgres.Code)
+	case errors.As(err, &connect), errors.As(err, &network):
+		return true
 	case errors.As(err, &embedded):
 		return slices.Contains(outageCodes, embedded.Code()&0xff)
 	}
