@@ -17,7 +17,7 @@ import (
 const (
 	maxRequestBytes = 64 << 10
 	maxBatchBytes   = 4 << 20
-	// A call weighs its body and callWeight more. Past maxLoad, calls are turned away unread.
+	// A call holds its body and callWeight more in memory. Past maxLoad, calls are turned away unread.
 	callWeight = 4 << 10
 	maxLoad    = 16 << 20
 )
@@ -64,7 +64,7 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	if _, err := buffer.ReadFrom(r.Body); err != nil {
 		return bodyError(err)
 	}
-	out, err := decide(r, caller, buffer.Bytes(), buffer.Bytes()[:0])
+	out, err := a.admission.run(buffer.Len(), func() ([]byte, error) { return decide(r, caller, buffer.Bytes(), buffer.Bytes()[:0]) })
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -57,6 +58,8 @@ func (l *Ledger) repay(ctx context.Context) {
 	owed := l.Owed()
 	if err := l.repayAll(ctx); err == nil && owed > 0 {
 		l.log.Info("the charges that waited for the database are stored", "calls", owed)
+	} else if fault.KindOf(err) != fault.Unavailable && err != nil {
+		l.log.Error("the database refuses the charges that wait for it", "error", err)
 	} else if err != nil {
 		l.log.Debug("charges still wait for the database", "error", err)
 	}

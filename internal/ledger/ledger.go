@@ -7,7 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/sony/gobreaker/v2"
@@ -20,13 +19,6 @@ import (
 const (
 	// workers is how many transactions that write, and how many that only read, run at once.
 	workers = 2
-	// batchEntries is the number of entries after which a transaction takes no more jobs.
-	batchEntries = 1000
-	// maxWaiting bounds the entries in each queue.
-	maxWaiting = 16_384
-	// The ledger is busy once busyEntries wait and the last of them to start had waited for busyLag.
-	busyEntries = 256
-	busyLag     = 125 * time.Millisecond
 	// statementTimeout gives up on a connection that hangs. A recount may read very many rows.
 	statementTimeout = 2 * time.Second
 	recountTimeout   = 30 * time.Second
@@ -37,7 +29,7 @@ type Ledger struct {
 	store         *store.Store
 	runner        counter.Runner
 	log           *slog.Logger
-	writes, reads queue
+	writes, reads *queue
 	breaker       *gobreaker.TwoStepCircuitBreaker[struct{}]
 	debts         debts
 	suspects      suspects
@@ -63,28 +55,15 @@ type Entry struct {
 // Target is a charge that was made earlier.
 type Target struct{ At, ID, Shape int64 }
 
-type job struct {
-	entries []*Entry
-	queued  time.Time
-	// abandoned is set once the caller has answered without the ledger.
-	abandoned atomic.Bool
-	done      chan error
-}
-
-type queue struct {
-	jobs    chan *job
-	waiting atomic.Int64 // entries
-	lag     atomic.Int64 // how long the last job to start had waited
-}
-
 // New starts a ledger that keeps the runner's durable counters in line with the store's.
 func New(s *store.Store, runner counter.Runner, log *slog.Logger) *Ledger {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Ledger{store: s, runner: runner, log: log, stop: stop}
+	l := &Ledger{store: s, runner: runner, log: log, writes: newQueue(), reads: newQueue(), stop: stop}
 	l.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:      500 * time.Millisecond,
 		ReadyToTrip:  func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= 3 },
 		IsSuccessful: func(err error) bool { return fault.KindOf(err) != fault.Unavailable },
+		IsExcluded:   func(err error) bool { return errors.Is(err, ErrOverloaded) },
 		OnStateChange: func(_ string, from, to gobreaker.State) {
 			if from == gobreaker.StateClosed {
 				log.Error("the ledger's database is out of reach; durable decisions are degraded")
@@ -93,8 +72,7 @@ func New(s *store.Store, runner counter.Runner, log *slog.Logger) *Ledger {
 			}
 		},
 	})
-	for _, q := range []*queue{&l.writes, &l.reads} {
-		q.jobs = make(chan *job, maxWaiting)
+	for _, q := range []*queue{l.writes, l.reads} {
 		for range workers {
 			l.stopped.Go(func() { l.work(ctx, q) })
 		}
@@ -108,16 +86,22 @@ func New(s *store.Store, runner counter.Runner, log *slog.Logger) *Ledger {
 func (l *Ledger) Close(ctx context.Context) error {
 	l.stop()
 	l.stopped.Wait()
-	return l.repayAll(ctx)
+	for {
+		err := l.repayAll(ctx)
+		if fault.KindOf(err) != fault.Unavailable || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(repayEvery)
+	}
 }
 
-// Busy reports whether a call would wait so long, behind a database that is working, that it had
-// better be turned away.
-func (l *Ledger) Busy() bool {
-	return l.writes.waiting.Load() > busyEntries && time.Duration(l.writes.lag.Load()) > busyLag
-}
+// Backlog estimates how long a charge would wait for its turn, behind a database that is working.
+func (l *Ledger) Backlog() time.Duration { return l.writes.backlog() }
 
 var (
+	// ErrOverloaded is the error of entries that were not run, because the database had too much else to do.
+	ErrOverloaded = fault.Unavailable.Errorf("freqcap is overloaded, and charged nothing; try again shortly")
+
 	errTripped = fault.Unavailable.Errorf("the database is unavailable")
 	errSlow    = fault.Unavailable.Errorf("the database did not answer in time")
 )
@@ -130,27 +114,13 @@ func (l *Ledger) Confirm(deadline time.Time, entries []*Entry) (err error) {
 		return errTripped
 	}
 	defer func() { report(err) }()
-	q := &l.reads
+	q := l.reads
 	for _, e := range entries {
 		if !e.Call.Dry {
-			q = &l.writes
+			q = l.writes
 		}
 	}
-	if q.waiting.Add(int64(len(entries))) > maxWaiting {
-		q.waiting.Add(-int64(len(entries)))
-		return errSlow
-	}
-	j := &job{entries: entries, queued: time.Now(), done: make(chan error, 1)}
-	q.jobs <- j
-	timer := time.NewTimer(deadline.Sub(j.queued))
-	defer timer.Stop()
-	select {
-	case err := <-j.done:
-		return err
-	case <-timer.C:
-		j.abandoned.Store(true)
-		return errSlow
-	}
+	return q.run(deadline, entries)
 }
 
 // work runs whatever is queued as one transaction, over and over.
@@ -167,32 +137,17 @@ func (l *Ledger) work(ctx context.Context, q *queue) {
 		if len(jobs) == 0 {
 			continue
 		}
-		err := l.transact(context.WithoutCancel(ctx), scratch, jobs, q == &l.writes)
-		if err != nil && fault.KindOf(err) != fault.Unavailable {
+		started := time.Now()
+		err := l.transact(context.WithoutCancel(ctx), scratch, jobs, q == l.writes)
+		if err == nil {
+			q.learn(jobs, time.Since(started))
+		} else if fault.KindOf(err) != fault.Unavailable {
 			err = errors.Join(errors.New("the ledger failed"), err)
 		}
 		for _, j := range jobs {
 			j.done <- err
 		}
 	}
-}
-
-// take returns a job and those queued behind it, less any that were abandoned.
-func (q *queue) take(next *job) (jobs []*job) {
-	for entries := 0; next != nil; {
-		q.waiting.Add(-int64(len(next.entries)))
-		if q.lag.Store(0); !next.abandoned.Load() {
-			q.lag.Store(int64(time.Since(next.queued)))
-			jobs, entries = append(jobs, next), entries+len(next.entries)
-		}
-		if next = nil; entries < batchEntries {
-			select {
-			case next = <-q.jobs:
-			default:
-			}
-		}
-	}
-	return jobs
 }
 
 // every runs a pass at each interval until ctx ends.

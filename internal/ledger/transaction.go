@@ -101,9 +101,11 @@ func (t *transaction) flush(ctx context.Context) error {
 	if len(t.charges) == 0 {
 		return nil
 	}
-	_, err := t.books.AddCharges(ctx, t.charges)
-	t.charges = t.charges[:0]
-	return err
+	return bounded(ctx, func(ctx context.Context) error {
+		_, err := t.books.AddCharges(ctx, t.charges)
+		t.charges = t.charges[:0]
+		return err
+	})
 }
 
 func (l *Ledger) transact(ctx context.Context, scratch *counter.Scratch, jobs []*job, lock bool) error {

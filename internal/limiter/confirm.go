@@ -2,6 +2,7 @@ package limiter
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -35,6 +36,8 @@ func (l *Limiter) confirm(deadline time.Time, round []*attempt) {
 			l.acceptLedger(a)
 		case err == nil:
 			a.answer.Err = a.entry.Call.Err
+		case errors.Is(err, ledger.ErrOverloaded) && a.enforcesDurable():
+			l.turnAway(a, err)
 		case fault.KindOf(err) == fault.Unavailable:
 			l.withoutLedger(a)
 		default:
@@ -142,13 +145,30 @@ func differ(a, b counter.Outcome) bool {
 	return a.Retry != b.Retry || a.Used != b.Used || a.Ends != b.Ends
 }
 
+// turnAway fails a request that the ledger has certainly not run, and plans to take back its charges.
+func (l *Limiter) turnAway(a *attempt, err error) {
+	if a.answer.Err = err; a.charged == nil {
+		return
+	}
+	for i := range a.call.Items {
+		if it := &a.call.Items[i]; !a.alone || l.isVolatile(it) {
+			l.undo(a, i, it.Outcome.Charged)
+		}
+	}
+	if a.call.Guard != nil && !a.alone {
+		a.replaceReceipt(&counter.Call{Err: err})
+	}
+}
+
+// enforcesDurable reports whether any durable policy of the request is not in shadow.
+func (a *attempt) enforcesDurable() bool {
+	return slices.ContainsFunc(a.call.Items, func(it counter.Item) bool { return it.Policy.Durable && !it.Shadow() })
+}
+
 // withoutLedger answers a durable request while the database is out of reach. Redis's answer stands
 // and its charges are owed to the ledger. If Redis is down too, or nothing more can be owed, on_error decides.
 func (l *Limiter) withoutLedger(a *attempt) {
-	for i := range a.call.Items {
-		it := &a.call.Items[i]
-		a.degraded = a.degraded || l.isDurable(it) && !it.Shadow()
-	}
+	a.degraded = a.degraded || a.enforcesDurable()
 	if !a.alone && (a.charged == nil || l.config.Ledger.Owe(a.copyForLedger())) {
 		return
 	}

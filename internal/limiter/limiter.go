@@ -13,7 +13,6 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
@@ -85,6 +84,9 @@ func (l *Limiter) newID() int64 { return l.lastID.Add(2) }
 
 // Now returns the limiter's time.
 func (l *Limiter) Now() int64 { return l.config.Clock().UnixMilli() }
+
+// Deadline returns how long a decision may take.
+func (l *Limiter) Deadline() time.Duration { return l.config.Deadline }
 
 // Decide answers one request of any op, now. An error means that no answer could be reached.
 func (l *Limiter) Decide(ctx context.Context, r *client.Request) (client.Decision, error) {
@@ -194,4 +196,4 @@ type counterID struct {
 	key    policy.Key
 }
 
-var errOverloaded = fault.Unavailable.Errorf("freqcap is overloaded, and charged nothing; try again shortly")
+var errOverloaded = ledger.ErrOverloaded

@@ -27,7 +27,7 @@ func (l *Limiter) plan(a *attempt) {
 	a.mayStrike = a.mayStrike && !a.call.Dry
 	for i := range a.call.Items {
 		if it := &a.call.Items[i]; l.isDurable(it) {
-			if a.durable = true; !it.Shadow() && !a.call.Dry && l.config.Ledger.Busy() {
+			if a.durable = true; !it.Shadow() && !a.call.Dry && l.config.Ledger.Backlog() > l.config.Deadline/5 {
 				a.answer.Err = errOverloaded
 				return
 			}
