@@ -1,0 +1,221 @@
+package faults_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/freqcap/freqcap/client"
+)
+
+// suitePolicies gives each subject two durable counters with one limit, whose keys lie in different
+// Cluster slots. Every other subject also meets a policy that is not durable, in a third slot.
+func suitePolicies(limit, hours int, durable bool) string {
+	return fmt.Sprintf(`policies:
+- {name: cap, action: [plain, paced], limit: %[1]d, per: %[2]dh, algorithm: fixed, durable: %[3]t}
+- {name: cap-twin, action: [plain, paced], by: [attrs.twin], limit: %[1]d, per: %[2]dh, algorithm: sliding, durable: %[3]t}
+- {name: pace, action: paced, by: [attrs.team], limit: 3, per: 100ms, algorithm: fixed}
+`, limit, hours, durable)
+}
+
+var durablePolicies = []string{"cap", "cap-twin"}
+
+func (c call) request() client.Request {
+	name := strconv.Itoa(c.subject)
+	r := client.Request{Action: [...]string{"plain", "paced"}[c.subject%2], Subject: "s" + name,
+		Attrs: map[string]any{"twin": "t" + name, "team": "team" + strconv.Itoa(c.subject%5)}}
+	if c.id > 0 {
+		r.ID = strconv.Itoa(c.id)
+	}
+	if c.op == client.OpReset {
+		r.Policy = durablePolicies
+	}
+	return r
+}
+
+const (
+	callers = 8
+	// hotSubjects take most calls, so that these race. The rest go to the last warmSubjects, which
+	// were charged before whatever fault is under way.
+	hotSubjects, warmSubjects = 3, 40
+	// A subject makes way after so many calls, and is left alone after so many in doubt: each of
+	// those doubles the checker's work.
+	subjectCalls, subjectDoubts = 40, 3
+)
+
+// workload calls replicas from several goroutines, and keeps the history.
+type workload struct {
+	t        *testing.T
+	replicas []*replica
+	began    time.Time
+	// stop returns once the last call is answered. It may be repeated.
+	stop func()
+
+	mu       sync.Mutex
+	history  []porcupine.Operation
+	endings  [inDoubt + 1]int
+	subjects []struct{ calls, doubts int }
+	hot      [hotSubjects]int
+	phase    string
+}
+
+func startWorkload(t *testing.T, replicas []*replica, seed uint64) *workload {
+	w := &workload{t: t, replicas: replicas, began: time.Now(), hot: [hotSubjects]int{0, 1, 2}}
+	w.subjects = make([]struct{ calls, doubts int }, hotSubjects)
+	ctx, cancel := context.WithCancel(context.Background())
+	var group sync.WaitGroup
+	w.stop = func() {
+		cancel()
+		group.Wait()
+	}
+	t.Cleanup(w.stop)
+	for n := range uint64(callers) {
+		group.Go(func() {
+			for random := rand.New(rand.NewPCG(seed, n)); ctx.Err() == nil; {
+				w.do(replicas[random.IntN(len(replicas))], w.next(random))
+				// Callers wake on a common beat, so that few calls make many races.
+				time.Sleep(beat - time.Since(w.began)%beat)
+			}
+		})
+	}
+	return w
+}
+
+const beat = 25 * time.Millisecond
+
+func (w *workload) next(random *rand.Rand) call {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	subject := len(w.subjects) - 1 - random.IntN(min(len(w.subjects), warmSubjects))
+	if random.IntN(4) > 0 || w.subjects[subject].doubts >= subjectDoubts {
+		hot := &w.hot[random.IntN(hotSubjects)]
+		if s := w.subjects[*hot]; s.calls >= subjectCalls || s.doubts >= subjectDoubts {
+			*hot, w.subjects = len(w.subjects), append(w.subjects, struct{ calls, doubts int }{})
+		}
+		subject = *hot
+	}
+	w.subjects[subject].calls++
+	switch dice, id := random.IntN(100), 1+random.IntN(ids); {
+	case dice < 30:
+		return call{subject, client.OpConsume, 0}
+	case dice < 65:
+		return call{subject, client.OpConsume, id}
+	case dice < 83:
+		return call{subject, client.OpRefund, id}
+	case dice < 90:
+		return call{subject, client.OpReset, 0}
+	}
+	return call{subject, client.OpPeek, 0}
+}
+
+func (w *workload) now() int64 { return time.Since(w.began).Microseconds() }
+
+func (w *workload) do(r *replica, c call) {
+	sent := w.now()
+	d, err := r.try(c.op, c.request())
+	var got result
+	switch status := statusOf(err); {
+	case status == http.StatusNotFound && c.op == client.OpRefund:
+		got.ending = unknownID
+	case status == http.StatusConflict && c.op == client.OpRefund, status == http.StatusServiceUnavailable, status == 0, d.Degraded:
+		got.ending = inDoubt
+	case err != nil:
+		got.ending = inDoubt
+		w.t.Errorf("%+v: %v\n%s", c, err, r.Output())
+	case !d.Allowed:
+		got.ending = refused
+	default:
+		got.used, got.limit = [2]int64{d.Limits[0].Used, d.Limits[1].Used}, *d.Limits[0].Limit
+	}
+	w.record(c, got, sent, verdict(d, err))
+}
+
+func (w *workload) record(c call, r result, sent int64, note string) {
+	o := operation(c, r, sent, w.now())
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.endings[r.ending]++
+	if r.ending == inDoubt && c.op == client.OpPeek {
+		return
+	}
+	if r.ending == inDoubt {
+		w.subjects[c.subject].doubts++
+	}
+	o.Metadata = note + ", " + w.phase
+	w.history = append(w.history, o)
+}
+
+func (w *workload) enter(phase string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.phase = phase
+}
+
+func (w *workload) count(endings ...ending) (calls int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, e := range endings {
+		calls += w.endings[e]
+	}
+	return calls
+}
+
+// see waits until this many more calls have ended in one of these ways.
+func (w *workload) see(calls int, endings ...ending) {
+	w.t.Helper()
+	want := w.count(endings...) + calls
+	await(w.t, func() error { return unless(w.count(endings...) >= want, "too few calls ended as %v", endings) })
+}
+
+// run waits for a stretch of calls.
+func (w *workload) run() { w.see(120, done, refused, unknownID, inDoubt) }
+
+func (w *workload) hotRequests() (requests []client.Request) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, subject := range w.hot {
+		requests = append(requests, call{subject: subject}.request())
+	}
+	return requests
+}
+
+// audit stops the calls, and adds to the history what is stored of every subject in the end. It
+// returns a check that no counter in Redis still refuses what the ledger would allow.
+func (w *workload) audit() (healed func() error) {
+	w.t.Helper()
+	w.stop()
+	w.enter("audit")
+	for _, r := range w.replicas {
+		r.awaitMetric("freqcap_ledger_owed 0")
+	}
+	r, stored := w.replicas[0], map[int]int64{}
+	for subject := range w.subjects {
+		name, sent := strconv.Itoa(subject), w.now()
+		used := [2]int64{r.used("cap", "s"+name), r.used("cap-twin", "t"+name)}
+		w.record(call{subject, client.OpPeek, 0}, result{used: used}, sent, "stored")
+		stored[subject] = used[0]
+	}
+	return func() error {
+		var subjects []int
+		var peeks []client.Request
+		for subject := range stored {
+			peek := call{subject: subject}.request()
+			peek.Op = client.OpPeek
+			subjects, peeks = append(subjects, subject), append(peeks, peek)
+		}
+		results, err := r.batch(peeks[:min(len(peeks), 1000)])
+		for i, d := range results {
+			if d.Decision != nil && d.Allowed == (stored[subjects[i]] < *d.Limits[0].Limit) {
+				delete(stored, subjects[i])
+			}
+		}
+		return unless(len(stored) == 0, "Redis and the ledger disagree about these subjects: %v (%v)", stored, err)
+	}
+}
