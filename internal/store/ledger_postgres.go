@@ -12,13 +12,14 @@ import (
 // On Postgres a transaction takes two round trips, however many rows it has: they travel as arrays.
 const (
 	beginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED`
-	// The timeout frees the rows of a replica that froze, or was cut off, while it held them.
-	guardPostgres = `SET LOCAL idle_in_transaction_session_timeout = '3s'`
+	// The timeout frees the rows of a replica that froze, or was cut off, while it held them. The
+	// other setting keeps a plan that was made for an empty table good once the table has grown.
+	guardPostgres = `SELECT set_config('idle_in_transaction_session_timeout', '3s', true), set_config('enable_seqscan', 'off', true)`
 	// A conflicting row is locked even though the condition leaves it unwritten.
 	lockPostgres = `INSERT INTO counters (` + counterColumns + `)
 		SELECT series, key, 0, '', 0, 0 FROM unnest($1::bigint[], $2::bytea[]) AS wanted (series, key)
 		ON CONFLICT (series, key) DO UPDATE SET era = 0 WHERE false`
-	// OFFSET keeps the planner to the index, whatever it believes of a table that is growing fast.
+	// OFFSET keeps this a look-up for each key.
 	readPostgres = `SELECT c.* FROM unnest($1::bigint[], $2::bytea[]) AS wanted (series, key),
 		LATERAL (SELECT ` + counterColumns + ` FROM counters WHERE series = wanted.series AND key = wanted.key OFFSET 0) AS c`
 	savePostgres = `INSERT INTO counters (` + counterColumns + `)
@@ -75,8 +76,31 @@ func (b *Books) send(ctx context.Context, batch *pgx.Batch) error {
 		if !ok {
 			return errors.ErrUnsupported
 		}
+		if err := prepare(ctx, conn.Conn(), batch); err != nil {
+			return err
+		}
 		return conn.Conn().SendBatch(ctx, batch).Close()
 	})
+}
+
+// prepare spares Postgres from planning a batch's statements in every transaction, which costs more
+// than running them. Behind a pooler it does nothing, as the next transaction may get another
+// session. A pooler shows itself by announcing a process id that is not the server's.
+func prepare(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
+	known := conn.PgConn().CustomData()
+	if known["direct"] == nil {
+		var pid uint32
+		if err := conn.QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&pid); err != nil {
+			return err
+		}
+		known["direct"] = pid == conn.PgConn().PID()
+	}
+	for i := 0; known["direct"] == true && i < len(batch.QueuedQueries); i++ {
+		if _, err := conn.Prepare(ctx, batch.QueuedQueries[i].SQL, batch.QueuedQueries[i].SQL); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func counterArrays(counters []Counter) []any {
