@@ -129,6 +129,12 @@ type Outcome struct {
 // Shadow reports whether the item belongs to a policy that never refuses.
 func (it *Item) Shadow() bool { return it.Policy.Mode == policy.Shadow }
 
+// IsInteger reports whether the counter's state is just its usage in digits, and its end.
+func (it *Item) IsInteger() bool {
+	p := it.Policy
+	return (p.Algorithm == policy.Fixed || p.Algorithm == policy.Calendar) && p.Spec.Distinct == ""
+}
+
 // Capacity is the usage at which nothing remains, or policy.Unlimited.
 func (it *Item) Capacity() int64 {
 	switch p := it.Policy; {

@@ -2,6 +2,7 @@ package counter
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -90,6 +91,7 @@ func (l *lane) fly() {
 		answered bool
 	)
 	for {
+		l.gather()
 		if jobs = l.take(jobs[:0], answered); len(jobs) == 0 {
 			return
 		}
@@ -101,6 +103,20 @@ func (l *lane) fly() {
 		for _, j := range jobs {
 			j.done.Done()
 		}
+	}
+}
+
+// gather lets the goroutines that are ready to run add their calls first. A round trip costs both
+// sides as much as several calls, and where nothing else is ready this takes no time.
+func (l *lane) gather() {
+	for before := 0; ; runtime.Gosched() {
+		l.mu.Lock()
+		waiting := l.waiting
+		l.mu.Unlock()
+		if waiting <= before || waiting >= fullFlight {
+			return
+		}
+		before = waiting
 	}
 }
 

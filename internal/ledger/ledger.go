@@ -49,7 +49,9 @@ type Entry struct {
 	Targets []Target
 
 	// States is set, at the index of each durable item, to its counter as the transaction left it.
-	States []counter.State
+	// It stays nil if the row agreed with Redis, and the entry was swapped.
+	States  []counter.State
+	swapped bool
 }
 
 // Target is a charge that was made earlier.
@@ -106,7 +108,7 @@ var (
 	errSlow    = fault.Unavailable.Errorf("the database did not answer in time")
 )
 
-// Confirm runs the entries in order, in one transaction, and commits before it returns. After an
+// Confirm runs the entries in order, and commits before it returns. After an
 // error they may have been committed, and the caller must not touch them again.
 func (l *Ledger) Confirm(deadline time.Time, entries []*Entry) (err error) {
 	report, err := l.breaker.Allow()
@@ -127,26 +129,36 @@ func (l *Ledger) Confirm(deadline time.Time, entries []*Entry) (err error) {
 func (l *Ledger) work(ctx context.Context, q *queue) {
 	scratch := counter.NewScratch()
 	for {
-		var jobs []*job
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-q.jobs:
-			jobs = q.take(first)
+			leave := q.awaitTurn()
+			if jobs := q.take(first); len(jobs) > 0 {
+				l.finish(context.WithoutCancel(ctx), scratch, q, jobs)
+			}
+			leave()
 		}
-		if len(jobs) == 0 {
-			continue
-		}
-		started := time.Now()
-		err := l.transact(context.WithoutCancel(ctx), scratch, jobs, q == l.writes)
-		if err == nil {
-			q.learn(jobs, time.Since(started))
-		} else if fault.KindOf(err) != fault.Unavailable {
-			err = errors.Join(errors.New("the ledger failed"), err)
-		}
-		for _, j := range jobs {
-			j.done <- err
-		}
+	}
+}
+
+// finish runs the jobs, and tells their callers.
+func (l *Ledger) finish(ctx context.Context, scratch *counter.Scratch, q *queue, jobs []*job) {
+	var err error
+	started, rest := time.Now(), jobs
+	if q == l.writes && l.store.CanSwap() {
+		rest, err = l.swap(ctx, jobs)
+	}
+	if err == nil && len(rest) > 0 {
+		err = l.transact(ctx, scratch, rest, q == l.writes)
+	}
+	if err == nil {
+		q.learn(jobs, time.Since(started))
+	} else if fault.KindOf(err) != fault.Unavailable {
+		err = errors.Join(errors.New("the ledger failed"), err)
+	}
+	for _, j := range jobs {
+		j.done <- err
 	}
 }
 

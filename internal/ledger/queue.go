@@ -10,6 +10,8 @@ const (
 	leastRoom, batchEntries = 32, 1000
 	// maxWaiting bounds the entries in a queue.
 	maxWaiting = 16_384
+	// A transaction starts beside another only for this many entries, or if that takes this long.
+	ownEntries, ownAfter = 100, 3 * time.Millisecond
 )
 
 // queue holds the jobs that wait for a transaction. It keeps a database that is busy from seeming
@@ -18,6 +20,7 @@ const (
 type queue struct {
 	jobs    chan *job
 	waiting atomic.Int64 // entries
+	turn    chan struct{}
 	// finished counts the transactions that succeeded. The last took pace, which gave the room.
 	finished, pace, room atomic.Int64
 }
@@ -35,7 +38,7 @@ type job struct {
 }
 
 func newQueue() *queue {
-	q := &queue{jobs: make(chan *job, maxWaiting)}
+	q := &queue{jobs: make(chan *job, maxWaiting), turn: make(chan struct{}, 1)}
 	q.room.Store(batchEntries)
 	return q
 }
@@ -58,6 +61,19 @@ func (q *queue) run(deadline time.Time, entries []*Entry) error {
 		j.abandoned.Store(true)
 		return errSlow
 	}
+}
+
+// awaitTurn lets a few entries wait for the transaction under way to end, so that those who come
+// meanwhile share theirs: on a quick database, fewer commits are faster. It returns the way to end the turn.
+func (q *queue) awaitTurn() (leave func()) {
+	if q.waiting.Load() < ownEntries {
+		select {
+		case q.turn <- struct{}{}:
+			return func() { <-q.turn }
+		case <-time.After(ownAfter):
+		}
+	}
+	return func() {}
 }
 
 // take returns a job and those queued behind it, less any that were abandoned or are turned away.

@@ -111,7 +111,7 @@ func (t *transaction) flush(ctx context.Context) error {
 func (l *Ledger) transact(ctx context.Context, scratch *counter.Scratch, jobs []*job, lock bool) error {
 	var ids []store.CounterID
 	for _, j := range jobs {
-		for _, e := range j.entries {
+		for e := range j.unswapped {
 			ids = e.appendIDs(ids)
 		}
 	}
@@ -124,20 +124,20 @@ func (l *Ledger) transact(ctx context.Context, scratch *counter.Scratch, jobs []
 			if j.abandoned.Load() {
 				continue
 			}
-			for _, e := range j.entries {
+			for e := range j.unswapped {
 				if err := t.run(ctx, e); err != nil {
 					return err
 				}
 			}
-			t.report(j.entries)
+			t.report(j)
 		}
 		return nil
 	})
 	return err
 }
 
-func (t *transaction) report(entries []*Entry) {
-	for _, e := range entries {
+func (t *transaction) report(j *job) {
+	for e := range j.unswapped {
 		e.States = make([]counter.State, len(e.Call.Items))
 		for i := range e.Call.Items {
 			if it := &e.Call.Items[i]; isDurable(it) && t.row(idOf(it)).Shape == it.Policy.Shape {

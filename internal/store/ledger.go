@@ -16,6 +16,11 @@ type CounterID struct {
 	Key    policy.Key
 }
 
+// inLockOrder is the order in which every transaction locks rows, so that none can deadlock with another.
+func inLockOrder(a, b CounterID) int {
+	return cmp.Or(cmp.Compare(a.Series, b.Series), cmp.Compare(a.Key, b.Key))
+}
+
 // ReceiptSeries holds the receipts of requests that had an id, under the key (subject, action, id).
 const ReceiptSeries = 0
 
@@ -92,8 +97,7 @@ func (s *Store) OpenBooks(ctx context.Context, ids []CounterID, lock bool) (*Boo
 	if err != nil {
 		return nil, nil, classify(err)
 	}
-	// Every transaction locks in the same order, so none can deadlock with another.
-	slices.SortFunc(ids, func(a, b CounterID) int { return cmp.Or(cmp.Compare(a.Series, b.Series), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(ids, inLockOrder)
 	b := &Books{conn: conn, postgres: s.pool != nil, open: lock}
 	read := b.readSQLite
 	if b.postgres {

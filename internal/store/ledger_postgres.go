@@ -24,10 +24,11 @@ const (
 		LATERAL (SELECT ` + counterColumns + ` FROM counters WHERE series = wanted.series AND key = wanted.key OFFSET 0) AS c`
 	savePostgres = `INSERT INTO counters (` + counterColumns + `)
 		SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bytea[], $5::bigint[], $6::bigint[]) ` + overwriteCounter
-	chargePostgres = `INSERT INTO charges (` + chargeColumns + `) SELECT * FROM unnest($1::bigint[], $2::bytea[],
+	chargePostgres = `INSERT INTO charges (` + chargeColumns + `) SELECT * FROM ` + unnestCharges + ` ON CONFLICT DO NOTHING`
+	unnestCharges  = `unnest($1::bigint[], $2::bytea[],
 		$3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[],
 		$11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::boolean[],
-		$16::text[], $17::text[], $18::text[], $19::text[], $20::text[], $21::text[]) ON CONFLICT DO NOTHING`
+		$16::text[], $17::text[], $18::text[], $19::text[], $20::text[], $21::text[])`
 )
 
 const overwriteCounter = `ON CONFLICT (series, key) DO UPDATE
@@ -76,17 +77,14 @@ func (b *Books) send(ctx context.Context, batch *pgx.Batch) error {
 		if !ok {
 			return errors.ErrUnsupported
 		}
-		if err := prepare(ctx, conn.Conn(), batch); err != nil {
-			return err
-		}
-		return conn.Conn().SendBatch(ctx, batch).Close()
+		return sendBatch(ctx, conn.Conn(), batch)
 	})
 }
 
-// prepare spares Postgres from planning a batch's statements in every transaction, which costs more
-// than running them. Behind a pooler it does nothing, as the next transaction may get another
-// session. A pooler shows itself by announcing a process id that is not the server's.
-func prepare(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
+// sendBatch runs statements in one round trip. It prepares them, as planning them in every transaction
+// costs more than running them, unless a pooler may give the next transaction another session.
+// A pooler shows itself by announcing a process id that is not the server's.
+func sendBatch(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
 	known := conn.PgConn().CustomData()
 	if known["direct"] == nil {
 		var pid uint32
@@ -100,7 +98,7 @@ func prepare(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
 			return err
 		}
 	}
-	return nil
+	return conn.SendBatch(ctx, batch).Close()
 }
 
 func counterArrays(counters []Counter) []any {
