@@ -11,7 +11,7 @@ const (
 	// maxWaiting bounds the entries in a queue.
 	maxWaiting = 16_384
 	// A transaction starts beside another only for this many entries, or if that takes this long.
-	ownEntries, ownAfter = 100, 3 * time.Millisecond
+	ownEntries, ownAfter = 16, 3 * time.Millisecond
 )
 
 // queue holds the jobs that wait for a transaction. It keeps a database that is busy from seeming
