@@ -62,12 +62,14 @@ func (s *Server) Serve(ctx context.Context, listen Listen, ready func(url string
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	url, listener := "http://"+listener.Addr().String(), netutil.LimitListener(listener, maxConnections)
+	listener = leanListener{netutil.LimitListener(listener, maxConnections)}
+	url := "http://" + listener.Addr().String()
 	if security != nil {
 		url, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, security)
 	}
 	web := &http.Server{Handler: s.Handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout,
 		WriteTimeout: writeTimeout, IdleTimeout: idleTimeout, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn)}
+	markBrief(web)
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	defer s.shutDown(ctx, web)

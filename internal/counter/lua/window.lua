@@ -38,7 +38,7 @@ function define.window()
       return amount, ends, ends
     end
     if used + amount > MOST then amount = MOST - used end
-    return call('INCRBY', key, format('%d', amount)), ends, ends
+    return call('INCRBY', key, amount == 1 and '1' or format('%d', amount)), ends, ends
   end
 
   function window.amend(key, rule, now, delta, used, ends, _, _, stamp)
