@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -68,8 +69,9 @@ func (t *transaction) apply(ctx context.Context, call *counter.Call) error {
 		return nil
 	}
 	for i, name := range names {
-		it := &call.Items[i]
-		t.row(idOf(it)).set(it.Policy.Shape, t.scratch.Get(name))
+		r, state := t.row(idOf(&call.Items[i])), t.scratch.Get(name)
+		r.unmoved = state == r.state()
+		r.set(call.Items[i].Policy.Shape, state)
 	}
 	return nil
 }
@@ -96,21 +98,23 @@ func (t *transaction) note(ctx context.Context, e *Entry, i int) error {
 
 func (t *transaction) amend(ctx context.Context, e *Entry, i int) error {
 	it, target := &e.Call.Items[i], e.Targets[i]
-	if e.isRecounted(i) {
-		it.Outcome.Charged = it.Amount
-	}
-	if it.Outcome.Charged == 0 {
+	recount, missed := e.isRecounted(i), t.missed(it, e.Call.Now)
+	if it.Outcome.Charged == 0 && !recount && !missed {
 		return nil
 	}
 	if err := t.flush(ctx); err != nil {
 		return err
 	}
 	id := store.ChargeID{CounterID: idOf(it), At: target.At, ID: target.ID}
-	if err := t.books.Amend(ctx, store.Amendment{ChargeID: id, Delta: it.Amount}); err != nil {
+	if err := bounded(ctx, func(ctx context.Context) error {
+		stood, err := t.books.Amend(ctx, store.Amendment{ChargeID: id, Delta: it.Amount})
+		recount = recount || missed && stood
+		return err
+	}); err != nil {
 		return err
 	}
-	if e.isRecounted(i) {
-		t.row(idOf(it)).Shape = store.Uncounted
+	if recount {
+		it.Outcome.Charged, t.row(idOf(it)).Shape = it.Amount, store.Uncounted
 		look := counter.Call{Now: e.Call.Now, Items: []counter.Item{*it}}
 		look.Items[0].Verb = counter.Look
 		if err := t.apply(ctx, &look); err != nil {
@@ -118,11 +122,21 @@ func (t *transaction) amend(ctx context.Context, e *Entry, i int) error {
 		}
 		it.Outcome.Used, it.Outcome.Ends = look.Items[0].Outcome.Used, look.Items[0].Outcome.Ends
 	}
+	if it.Outcome.Charged == 0 {
+		return nil
+	}
 	// The odd id leaves the even one to a new charge that the same settle makes on this counter.
 	change := e.charge(it)
 	change.ID, change.Net = e.ID+1, 0
 	t.charges = append(t.charges, change)
 	return nil
+}
+
+// missed reports whether an Amend did not find a charge whose window is still open. It was reset, or
+// else it lies elsewhere than its receipt says: Redis placed it alone, or a recount has moved it.
+func (t *transaction) missed(it *counter.Item, now int64) bool {
+	bucket := it.Policy.Algorithm == policy.TokenBucket || it.Policy.Algorithm == policy.LeakyBucket
+	return it.Amount != 0 && it.Stamp > now && !bucket && t.row(idOf(it)).unmoved
 }
 
 func (e *Entry) charge(it *counter.Item) store.Charge {

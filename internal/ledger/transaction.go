@@ -19,6 +19,8 @@ type transaction struct {
 type row struct {
 	store.Counter
 	changed bool
+	// unmoved is true if the last call on the row left its state as it was.
+	unmoved bool
 }
 
 func (r *row) state() counter.State { return counter.State{Value: r.State, Ends: r.Ends, Era: r.Era} }

@@ -93,22 +93,27 @@ func (s *Store) OpenBooks(ctx context.Context, ids []CounterID, lock bool) (*Boo
 	if lock {
 		db = s.writer
 	}
-	conn, err := db.Conn(ctx)
-	if err != nil {
-		return nil, nil, classify(err)
-	}
 	slices.SortFunc(ids, inLockOrder)
-	b := &Books{conn: conn, postgres: s.pool != nil, open: lock}
-	read := b.readSQLite
-	if b.postgres {
-		read = b.readPostgres
+	ids = slices.Compact(ids)
+	for try := 0; ; try++ {
+		conn, err := db.Conn(ctx)
+		if err != nil {
+			return nil, nil, classify(err)
+		}
+		b := &Books{conn: conn, postgres: s.pool != nil, open: lock}
+		read := b.readSQLite
+		if b.postgres {
+			read = b.readPostgres
+		}
+		counters, err := read(ctx, ids)
+		if err == nil {
+			return b, counters, nil
+		}
+		// The pool may hold connections that died while idle. Nothing is written yet, so the next may be tried.
+		if b.Close(ctx); !b.postgres || !isOutage(err) || try == connections {
+			return nil, nil, classify(err)
+		}
 	}
-	counters, err := read(ctx, slices.Compact(ids))
-	if err != nil {
-		b.Close(ctx)
-		return nil, nil, classify(err)
-	}
-	return b, counters, nil
 }
 
 // AddCharges stores charges, and passes over those that are stored already. It returns how many were new.
@@ -145,11 +150,15 @@ func (b *Books) Close(ctx context.Context) {
 	_ = b.conn.Close()
 }
 
-// Amend changes the net amount of a charge.
-func (b *Books) Amend(ctx context.Context, a Amendment) error {
-	_, err := b.conn.ExecContext(ctx, `UPDATE charges SET net = CASE WHEN net + $1 > 0 THEN net + $1 ELSE 0 END
+// Amend changes the net amount of a charge, and reports whether any of it still stood.
+func (b *Books) Amend(ctx context.Context, a Amendment) (stood bool, err error) {
+	result, err := b.conn.ExecContext(ctx, `UPDATE charges SET net = CASE WHEN net + $1 > 0 THEN net + $1 ELSE 0 END
 		WHERE series = $2 AND key = $3 AND at = $4 AND id = $5 AND net > 0`, a.Delta, a.Series, []byte(a.Key), a.At, a.ID)
-	return classify(err)
+	if err != nil {
+		return false, classify(err)
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
 }
 
 // Void takes every charge of a counter out of future recounts.
