@@ -27,6 +27,7 @@ type setup struct {
 	durable  bool
 	embedded bool
 	grpc     bool
+	throttle int    // if set, the bytes a second that may reach Postgres
 	rule     string // the policy "bench", as YAML fields with commas; CAP stands for the cap
 	policies string // the whole list of policies, in place of that one
 	item     string // one request, as in load.Wire
@@ -40,7 +41,7 @@ func (b *bench) freqcap(name string, how setup) contender {
 		Item:    cmp.Or(how.item, plainItem),
 		Single:  load.Envelope{Path: "/v1/consume"},
 		Batch:   load.Envelope{Path: "/v1/batch", Open: `{"requests":[`, Close: "]}"},
-		Verdict: `"allowed":`, Yes: "true", Taint: `"degraded"`,
+		Verdict: `"allowed":`, Yes: "true", Taint: `"degraded"`, Shed: `"status":503`,
 	}
 	return contender{name: name, start: func(s *scope, limit int) *service {
 		svc := &service{addr: testenv.FreeAddr(s)}
@@ -50,7 +51,13 @@ func (b *bench) freqcap(name string, how setup) contender {
 			"serve", "--listen", svc.addr, "--admin-key", adminKey, "--bootstrap", file, "--data", testenv.TempDir(s))
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FREQCAP_") })
 		if !how.embedded {
-			cmd.Args = append(cmd.Args, "--redis", b.redis.URL, "--postgres", b.postgres.Database(s))
+			database := b.postgres.Database(s)
+			if how.throttle > 0 {
+				proxy := testenv.NewProxy(s, database)
+				proxy.Throttle(how.throttle)
+				database = proxy.URL
+			}
+			cmd.Args = append(cmd.Args, "--redis", b.redis.URL, "--postgres", database)
 		}
 		if how.grpc {
 			svc.grpcAddr = testenv.FreeAddr(s)

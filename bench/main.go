@@ -35,6 +35,7 @@ var suites = []suite{
 	{"memory", memorySuite},
 	{"algorithms", algorithmsSuite},
 	{"scale", scaleSuite},
+	{"overload", overloadSuite},
 }
 
 // bench is one run: its settings, and the stores that every contender uses.

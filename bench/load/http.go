@@ -27,7 +27,8 @@ type Wire struct {
 
 	Verdict string // what precedes each decision in an answer
 	Yes     string // what follows Verdict when the decision is to allow
-	Taint   string // if set, text that makes an answer a failure
+	Taint   string // if set, text that makes an answer ErrTainted
+	Shed    string // if set, text that makes an answer with too few decisions ErrShed
 }
 
 // Envelope is the path of a call, and the text around its comma-separated items.
@@ -157,11 +158,14 @@ func (c *httpCaller) readAnswer() error {
 func (c *httpCaller) scan(allowed []bool) error {
 	rest := c.answer.Bytes()
 	if len(c.taint) > 0 && bytes.Contains(rest, c.taint) {
-		return fmt.Errorf("an answer says %s: %.300q", c.taint, rest)
+		return fmt.Errorf("%w by %s: %.300q", ErrTainted, c.taint, rest)
 	}
 	for i := range allowed {
 		var found bool
 		if _, rest, found = bytes.Cut(rest, c.verdict); !found {
+			if c.wire.Shed != "" && bytes.Contains(c.answer.Bytes(), []byte(c.wire.Shed)) {
+				return ErrShed
+			}
 			return fmt.Errorf("an answer holds %d decisions, not %d: %.300q", i, len(allowed), c.answer.Bytes())
 		}
 		allowed[i] = bytes.HasPrefix(rest, c.yes)

@@ -3,6 +3,8 @@ package api
 import (
 	"sync"
 	"time"
+
+	"github.com/freqcap/freqcap/internal/limiter"
 )
 
 // Work is counted in bytes of request. A call costs about callWork beside its body, and no one
@@ -25,12 +27,12 @@ type admission struct {
 }
 
 // run answers a body of this size, unless the replica is overloaded.
-func (a *admission) run(size int, answer func() ([]byte, error)) ([]byte, error) {
+func (a *admission) run(size int, answer func() ([]byte, error)) (out []byte, err error) {
 	work := min(size+callWork, mostWork)
 	if !a.enter(work) {
-		return nil, errOverloaded
+		return nil, limiter.ErrOverloaded
 	}
-	defer a.leave(work)
+	defer func() { a.leave(work, err == nil) }()
 	return answer()
 }
 
@@ -44,10 +46,12 @@ func (a *admission) enter(work int) bool {
 	return true
 }
 
-func (a *admission) leave(work int) {
+func (a *admission) leave(work int, answered bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.underWay, a.finished = a.underWay-work, a.finished+work
+	if a.underWay -= work; answered {
+		a.finished += work
+	}
 	if elapsed := time.Since(a.since); elapsed >= a.window {
 		a.pace = int(float64(a.finished) * a.window.Seconds() / elapsed.Seconds())
 		a.finished, a.since = 0, time.Now()

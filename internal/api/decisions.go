@@ -3,7 +3,9 @@ package api
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
 )
 
@@ -23,9 +26,8 @@ const (
 )
 
 var (
-	errOverloaded = fault.Unavailable.Errorf("freqcap is overloaded, and charged nothing; try again shortly")
-	jsonType      = []string{"application/json"}
-	buffers       = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	jsonType = []string{"application/json"}
+	buffers  = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
 // decider answers a body. It appends to out, which shares the body's memory, only once it has read the body.
@@ -56,7 +58,7 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	}
 	defer a.load.Add(-weight - callWeight)
 	if a.load.Add(weight+callWeight) > maxLoad {
-		return errOverloaded
+		return limiter.ErrOverloaded
 	}
 	buffer, _ := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buffer)
@@ -121,6 +123,9 @@ func (a *API) batch(r *http.Request, caller *catalog.Caller, body, out []byte) (
 		}
 	}
 	answers := a.limiter.Batch(r.Context(), events)
+	if len(answers) > 0 && !slices.ContainsFunc(answers, func(a limiter.Answer) bool { return !errors.Is(a.Err, limiter.ErrOverloaded) }) {
+		return nil, limiter.ErrOverloaded // one problem is far cheaper to write than a thousand
+	}
 	out = append(out, `{"results":[`...)
 	for i, err := range mistakes {
 		if i > 0 {

@@ -18,8 +18,8 @@ const (
 	fullFlight = 32
 	// flightCalls is the number of calls after which a round trip takes no more jobs.
 	flightCalls = 512
-	// maxWaiting bounds the queue, to what Redis clears well within a deadline.
-	maxWaiting = 16_384
+	// maxWaiting bounds the queue, to about what Redis clears within a deadline.
+	maxWaiting = 1 << 17
 )
 
 // lane coalesces the calls bound for one Redis: each round trip takes whatever is queued, and

@@ -23,7 +23,7 @@ func (l *Limiter) count(round []*attempt) {
 				a.charged = l.config.Runner
 			}
 		case errors.Is(err, counter.ErrOverloaded):
-			a.answer.Err = errOverloaded
+			a.answer.Err = ErrOverloaded
 		case errors.Is(err, counter.ErrUnavailable):
 			a.alone, a.call.Err = true, nil
 			a.degraded = a.call.Guard != nil && !a.durable

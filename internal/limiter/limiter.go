@@ -196,4 +196,5 @@ type counterID struct {
 	key    policy.Key
 }
 
-var errOverloaded = ledger.ErrOverloaded
+// ErrOverloaded is the error of a request that was turned away, and charged nothing.
+var ErrOverloaded = ledger.ErrOverloaded

@@ -28,7 +28,7 @@ func (l *Limiter) plan(a *attempt) {
 	for i := range a.call.Items {
 		if it := &a.call.Items[i]; l.isDurable(it) {
 			if a.durable = true; !it.Shadow() && !a.call.Dry && l.config.Ledger.Backlog() > l.config.Deadline/5 {
-				a.answer.Err = errOverloaded
+				a.answer.Err = ErrOverloaded
 				return
 			}
 		}
