@@ -93,27 +93,22 @@ func (s *Store) OpenBooks(ctx context.Context, ids []CounterID, lock bool) (*Boo
 	if lock {
 		db = s.writer
 	}
-	slices.SortFunc(ids, inLockOrder)
-	ids = slices.Compact(ids)
-	for try := 0; ; try++ {
-		conn, err := db.Conn(ctx)
-		if err != nil {
-			return nil, nil, classify(err)
-		}
-		b := &Books{conn: conn, postgres: s.pool != nil, open: lock}
-		read := b.readSQLite
-		if b.postgres {
-			read = b.readPostgres
-		}
-		counters, err := read(ctx, ids)
-		if err == nil {
-			return b, counters, nil
-		}
-		// The pool may hold connections that died while idle. Nothing is written yet, so the next may be tried.
-		if b.Close(ctx); !b.postgres || !isOutage(err) || try == connections {
-			return nil, nil, classify(err)
-		}
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, nil, classify(err)
 	}
+	slices.SortFunc(ids, inLockOrder)
+	b := &Books{conn: conn, postgres: s.pool != nil, open: lock}
+	read := b.readSQLite
+	if b.postgres {
+		read = b.readPostgres
+	}
+	counters, err := read(ctx, slices.Compact(ids))
+	if err != nil {
+		b.Close(ctx)
+		return nil, nil, classify(err)
+	}
+	return b, counters, nil
 }
 
 // AddCharges stores charges, and passes over those that are stored already. It returns how many were new.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -52,12 +53,28 @@ func OpenPostgres(address string) (*Store, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
+	distrustAfterALoss(config)
 	pool, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return nil, fmt.Errorf("open Postgres: %w", err)
 	}
 	db := stdlib.OpenDBFromPool(pool)
 	return &Store{pool: pool, reader: db, writer: db}, nil
+}
+
+// distrustAfterALoss has the pool try a connection before use if another has died since it was last
+// used. Otherwise each one that an outage broke would fail a call after the outage is over.
+func distrustAfterALoss(config *pgxpool.Config) {
+	var lost atomic.Pointer[time.Time]
+	lost.Store(&time.Time{})
+	config.BeforeClose = func(conn *pgx.Conn) {
+		if conn.IsClosed() {
+			lost.Store(new(time.Now()))
+		}
+	}
+	config.ShouldPing = func(_ context.Context, idle pgxpool.ShouldPingParams) bool {
+		return idle.IdleDuration > min(time.Second, time.Since(*lost.Load()))
+	}
 }
 
 // OpenSQLite returns a store on this file, which it creates if need be. A commit is on disk when it returns.
