@@ -8,7 +8,7 @@ LINT := $(CURDIR)/bin/golangci-lint
 # Runs a command in each module, and fails at the end if it failed in any.
 in_modules = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build test tools vet lint dist clean
+.PHONY: build test soak matrix tools vet lint dist clean
 
 # bin/freqcap, for this machine.
 build:
@@ -17,6 +17,21 @@ build:
 # Every test, none skipped for want of a program.
 test: tools
 	$(call in_modules,FREQCAP_TEST_REQUIRE=1 go test $(TESTFLAGS) ./...)
+
+# The fault suite, with one seed after another, for this long.
+SOAK ?= 30m
+soak: tools
+	FREQCAP_TEST_REQUIRE=1 go test ./tests/faults -v -timeout 0 -run ThePromisesHold -soak $(SOAK) -seed $$(date +%s)
+
+# The tests that lean on Redis, on other servers than the installed one: conda-forge's PACKAGE=VERSION.
+MATRIX ?= redis-server=8 valkey-server=9
+matrix: tools
+	set -e; for package in $(MATRIX); do \
+		name=$${package%=*}; prefix=$(CURDIR)/bin/.$$name-$${package#*=}; \
+		[ -d $$prefix ] || micromamba create -y -q -p $$prefix -c conda-forge $$package; \
+		$$prefix/bin/$$name --version; \
+		FREQCAP_TEST_REQUIRE=1 FREQCAP_TEST_REDIS_SERVER=$$prefix/bin/$$name go test -count=1 ./tests/faults ./tests/engine; \
+	done
 
 # The programs that the tests start.
 tools:

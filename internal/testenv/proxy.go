@@ -77,9 +77,9 @@ func (p *Proxy) Restore() {
 	p.throttle.SetLimit(rate.Inf)
 }
 
-// DropReplyTo lets the next request that holds this text reach the server, and closes its
-// connection in place of the reply.
-func (p *Proxy) DropReplyTo(text string) { p.marker.Store(new([]byte(text))) }
+// DropReply waits for a request or reply that holds this text. The request reaches the server, and
+// its connection is closed in place of the reply.
+func (p *Proxy) DropReply(text string) { p.marker.Store(new([]byte(text))) }
 
 // Dropped returns how many replies were dropped.
 func (p *Proxy) Dropped() int { return int(p.dropped.Load()) }
@@ -96,14 +96,17 @@ func (p *Proxy) serve(client net.Conn) {
 	}
 	defer server.Close()
 	var doomed atomic.Bool
-	go p.relay(ctx, end, client, server, func(chunk []byte) bool {
+	watch := func(chunk []byte) {
 		if marker := p.marker.Load(); marker != nil && bytes.Contains(chunk, *marker) && p.marker.CompareAndSwap(marker, nil) {
 			doomed.Store(true)
 		}
+	}
+	go p.relay(ctx, end, client, server, func(chunk []byte) bool {
+		watch(chunk)
 		return p.throttle.WaitN(ctx, len(chunk)) == nil
 	})
-	go p.relay(ctx, end, server, client, func([]byte) bool {
-		if !doomed.Load() {
+	go p.relay(ctx, end, server, client, func(chunk []byte) bool {
+		if watch(chunk); !doomed.Load() {
 			return true
 		}
 		p.dropped.Add(1)

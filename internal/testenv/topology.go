@@ -32,17 +32,23 @@ sentinel down-after-milliseconds %[1]s 500
 sentinel failover-timeout %[1]s 2000
 `, g.Name, portOf(g.Master.Addr))
 	for range 3 {
-		s := newRedis(t)
-		file := filepath.Join(s.Dir, "sentinel.conf")
-		check(t, os.WriteFile(file, []byte(config), 0o600))
-		s.launch(append([]string{file, "--sentinel"}, s.listenArgs()...))
-		g.Sentinels = append(g.Sentinels, s)
+		g.Sentinels = append(g.Sentinels, LoneSentinel(t, config))
 	}
 	for _, s := range g.Sentinels {
 		s.awaitText("slaves=1,sentinels=3", "INFO", "sentinel")
 	}
 	g.URL = "redis+sentinel://" + joinAddrs(g.Sentinels) + "/" + g.Name
 	return g
+}
+
+// LoneSentinel starts one sentinel, with these lines as its configuration.
+func LoneSentinel(t TB, config ...string) *RedisServer {
+	t.Helper()
+	s := newRedis(t)
+	file := filepath.Join(s.Dir, "sentinel.conf")
+	check(t, os.WriteFile(file, []byte(strings.Join(config, "\n")+"\n"), 0o600))
+	s.launch(append([]string{file, "--sentinel"}, s.listenArgs()...))
+	return s
 }
 
 // RedisCluster is a Redis Cluster of three masters, each with a third of the

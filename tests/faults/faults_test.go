@@ -3,6 +3,7 @@ package faults_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,20 +28,20 @@ func info(t *testing.T, s *testenv.RedisServer, section, field string) string {
 	return fields[section][field]
 }
 
-// dropReplies loses the replies to several requests that hold a text.
+// dropReplies loses the replies to several exchanges that hold a text.
 func dropReplies(proxy *testenv.Proxy, text string) func(*deployment) {
 	return func(d *deployment) {
 		for range 5 {
 			before := proxy.Dropped()
-			proxy.DropReplyTo(text)
-			await(d.t, func() error { return unless(proxy.Dropped() > before, "no request held %q", text) })
+			proxy.DropReply(text)
+			await(d.t, func() error { return unless(proxy.Dropped() > before, "nothing held %q", text) })
 			d.see(20, done)
 		}
 	}
 }
 
-// What marks a run of the script, and the commit of a ledger's transaction.
-const scriptCall, ledgerCommit = "evalsha", "COMMIT\x00"
+// What marks a run of the script, a write of charges with or without a transaction, and a commit's acknowledgement.
+const scriptCall, chargesWrite, commitReply = "evalsha", "consume", "COMMIT\x00"
 
 // while keeps something broken until callers have felt it, and for a stretch after that.
 func while(breakIt, mendIt func()) func(*deployment) {
@@ -101,7 +102,8 @@ func postgresFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 		{"Postgres restarted", while(postgres.Stop, postgres.Start)},
 		{"Postgres crashed", while(postgres.Kill, postgres.Start)},
 		{"a hung Postgres", while(proxy.Hang, proxy.Restore)},
-		{"a commit whose acknowledgement is lost", dropReplies(proxy, ledgerCommit)},
+		{"a commit whose acknowledgement is lost", dropReplies(proxy, commitReply)},
+		{"a write of charges whose acknowledgement is lost", dropReplies(proxy, chargesWrite)},
 		{"both stores down", while(func() { proxy.Cut(); redis.Kill() }, func() { redis.Start(); proxy.Restore() })},
 	}
 }
@@ -146,10 +148,9 @@ func (d *deployment) skew(uncorrected bool) {
 // expectOneClock checks that each replica opens a window at the true time, within a second.
 func (d *deployment) expectOneClock() {
 	for i, r := range d.replicas {
-		request := client.Request{Action: "plain", Subject: fmt.Sprint("clock", i), Attrs: map[string]any{"twin": fmt.Sprint("clock", i)}}
+		request := client.Request{Action: "lone", Subject: fmt.Sprint("clock", i)}
 		await(d.t, func() error {
 			request.Subject += "+"
-			request.Attrs["twin"] = request.Subject
 			sent := time.Now()
 			decision, err := r.try(client.OpConsume, request)
 			if got := verdict(decision, err); got != "ok" {
@@ -169,7 +170,10 @@ func sentinelFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 			// With a password that its master does not know, the replica cannot catch up.
 			do(t, group.Replica, "CONFIG", "SET", "masterauth", "wrong")
 			do(t, group.Master, "CLIENT", "KILL", "TYPE", "replica")
-			time.Sleep(500 * time.Millisecond) // Sentinel promotes no replica that has lagged for five seconds
+			d.see(50, done) // not for long: Sentinel promotes no replica that has lagged for five seconds
+			if info(t, group.Replica, "Replication", "master_link_status") == "up" {
+				t.Error("the replica does not lag")
+			}
 			group.Master.Kill()
 			for _, sentinel := range group.Sentinels {
 				await(t, func() error {
@@ -184,10 +188,12 @@ func sentinelFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 func clusterFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 	cluster := testenv.Cluster(t, 1)
 	live := cluster.Servers()
-	return deploy(t, 2, testenv.Postgres(t), cluster.URL, true, seed), []fault{
-		{"a killed Cluster master", func(d *deployment) {
-			live[0].Kill()
-			live = live[1:]
+	// lose takes the master of one shard away for good, and returns once its replica has taken over.
+	lose := func(shard int, how func(*testenv.RedisServer)) func(*deployment) {
+		return func(d *deployment) {
+			master := masters(t, []*testenv.RedisServer{cluster.Masters[shard], cluster.Replicas[shard]})[0]
+			live = slices.DeleteFunc(live, func(node *testenv.RedisServer) bool { return node == master })
+			how(master)
 			d.see(1, inDoubt)
 			await(t, func() error { return unless(len(masters(t, live)) == 3, "no replica was promoted") })
 			for _, node := range live {
@@ -196,7 +202,11 @@ func clusterFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 					return unless(strings.Contains(text, "cluster_state:ok"), "%s %v", text, err)
 				})
 			}
-		}},
+		}
+	}
+	return deploy(t, 2, testenv.Postgres(t), cluster.URL, true, seed), []fault{
+		{"a killed Cluster master", lose(0, (*testenv.RedisServer).Kill)},
+		{"a hung Cluster master", lose(1, (*testenv.RedisServer).Pause)},
 		{"slots migrating", func(d *deployment) {
 			for range 2 {
 				for _, request := range d.hotRequests() {

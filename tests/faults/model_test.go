@@ -31,7 +31,7 @@ const (
 	inDoubt                 // failed or degraded: it takes effect at any time after it was sent, or never
 )
 
-// result is what came back. A subject has two counters that are charged together, so both must agree.
+// result is what came back. Where a subject has two counters they are charged together, so both must agree.
 type result struct {
 	ending ending
 	used   [2]int64
@@ -135,7 +135,6 @@ func TestTheCheckerTellsBrokenPromisesFromKeptOnes(t *testing.T) {
 		ending ending
 		used   int64
 	}
-	const consume, peek, refund, reset = client.OpConsume, client.OpPeek, client.OpRefund, client.OpReset
 	for name, c := range map[string]struct {
 		legal bool
 		steps []step

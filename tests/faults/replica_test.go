@@ -153,11 +153,18 @@ func (r *replica) try(op client.Op, request client.Request) (d client.Decision, 
 	return d, err
 }
 
-func (r *replica) batch(requests []client.Request) ([]client.Result, error) {
-	var answer struct {
+type (
+	batch struct {
+		Requests []client.Request `json:"requests"`
+	}
+	batchAnswer struct {
 		Results []client.Result `json:"results"`
 	}
-	err := r.post("/v1/batch", map[string]any{"requests": requests}, &answer)
+)
+
+func (r *replica) batch(requests []client.Request) ([]client.Result, error) {
+	var answer batchAnswer
+	err := r.post("/v1/batch", batch{requests}, &answer)
 	return answer.Results, err
 }
 

@@ -15,27 +15,32 @@ import (
 	"github.com/freqcap/freqcap/client"
 )
 
-// suitePolicies gives each subject two durable counters with one limit, whose keys lie in different
-// Cluster slots. Every other subject also meets a policy that is not durable, in a third slot.
+// suitePolicies has three kinds of subject. A lone one has a single durable counter, which the ledger
+// can confirm in one statement. A twinned one has two with one limit, in different Cluster slots.
+// A paced one also meets a policy that is not durable, in a third slot.
 func suitePolicies(limit, hours int, durable bool) string {
 	return fmt.Sprintf(`policies:
-- {name: cap, action: [plain, paced], limit: %[1]d, per: %[2]dh, algorithm: fixed, durable: %[3]t}
-- {name: cap-twin, action: [plain, paced], by: [attrs.twin], limit: %[1]d, per: %[2]dh, algorithm: sliding, durable: %[3]t}
+- {name: cap, action: [lone, twinned, paced], limit: %[1]d, per: %[2]dh, algorithm: fixed, durable: %[3]t}
+- {name: cap-twin, action: [twinned, paced], by: [attrs.twin], limit: %[1]d, per: %[2]dh, algorithm: sliding, durable: %[3]t}
 - {name: pace, action: paced, by: [attrs.team], limit: 3, per: 100ms, algorithm: fixed}
 `, limit, hours, durable)
 }
 
-var durablePolicies = []string{"cap", "cap-twin"}
+// counters returns the subject's key in each of its durable policies.
+func (c call) counters() (policies, keys []string) {
+	name, n := strconv.Itoa(c.subject), min(2, 1+c.subject%3)
+	return []string{"cap", "cap-twin"}[:n], []string{"s" + name, "t" + name}[:n]
+}
 
 func (c call) request() client.Request {
 	name := strconv.Itoa(c.subject)
-	r := client.Request{Action: [...]string{"plain", "paced"}[c.subject%2], Subject: "s" + name,
+	r := client.Request{Action: [...]string{"lone", "twinned", "paced"}[c.subject%3], Subject: "s" + name,
 		Attrs: map[string]any{"twin": "t" + name, "team": "team" + strconv.Itoa(c.subject%5)}}
 	if c.id > 0 {
 		r.ID = strconv.Itoa(c.id)
 	}
 	if c.op == client.OpReset {
-		r.Policy = durablePolicies
+		r.Policy, _ = c.counters()
 	}
 	return r
 }
@@ -132,7 +137,7 @@ func (w *workload) do(r *replica, c call) {
 	case !d.Allowed:
 		got.ending = refused
 	default:
-		got.used, got.limit = [2]int64{d.Limits[0].Used, d.Limits[1].Used}, *d.Limits[0].Limit
+		got.used, got.limit = [2]int64{d.Limits[0].Used, d.Limits[min(1, len(d.Limits)-1)].Used}, *d.Limits[0].Limit
 	}
 	w.record(c, got, sent, verdict(d, err))
 }
@@ -149,7 +154,14 @@ func (w *workload) record(c call, r result, sent int64, note string) {
 		w.subjects[c.subject].doubts++
 	}
 	o.Metadata = note + ", " + w.phase
-	w.history = append(w.history, o)
+	if c.op != client.OpPeek || r.used[0] == r.used[1] {
+		w.history = append(w.history, o)
+		return
+	}
+	for _, used := range r.used { // a peek takes no lock, and so may see each counter at its own instant
+		o.Output = result{used: [2]int64{used, used}}
+		w.history = append(w.history, o)
+	}
 }
 
 func (w *workload) enter(phase string) {
@@ -197,8 +209,9 @@ func (w *workload) audit() (healed func() error) {
 	}
 	r, stored := w.replicas[0], map[int]int64{}
 	for subject := range w.subjects {
-		name, sent := strconv.Itoa(subject), w.now()
-		used := [2]int64{r.used("cap", "s"+name), r.used("cap-twin", "t"+name)}
+		policies, keys := call{subject: subject}.counters()
+		sent, last := w.now(), len(keys)-1
+		used := [2]int64{r.used(policies[0], keys[0]), r.used(policies[last], keys[last])}
 		w.record(call{subject, client.OpPeek, 0}, result{used: used}, sent, "stored")
 		stored[subject] = used[0]
 	}
