@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
@@ -28,6 +29,7 @@ type Config struct {
 	Store   *store.Store
 	Catalog *catalog.Catalog
 	Limiter *limiter.Limiter
+	Auditor *audit.Auditor
 	// Clock defaults to time.Now.
 	Clock func() time.Time
 }
@@ -37,6 +39,7 @@ type Admin struct {
 	store   *store.Store
 	catalog *catalog.Catalog
 	limiter *limiter.Limiter
+	auditor *audit.Auditor
 	clock   func() time.Time
 }
 
@@ -45,7 +48,7 @@ func New(c Config) *Admin {
 	if c.Clock == nil {
 		c.Clock = time.Now
 	}
-	return &Admin{store: c.Store, catalog: c.Catalog, limiter: c.Limiter, clock: c.Clock}
+	return &Admin{store: c.Store, catalog: c.Catalog, limiter: c.Limiter, auditor: c.Auditor, clock: c.Clock}
 }
 
 func (a *Admin) now() int64 { return a.clock().UnixMilli() }

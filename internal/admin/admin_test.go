@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
@@ -48,7 +49,10 @@ func start(t testing.TB, db storetest.Database) *replica {
 	books := ledger.New(r.store, runner, slog.New(slog.DiscardHandler))
 	t.Cleanup(func() { succeeds(t, books.Close(context.Background())) })
 	r.limiter = limiter.New(limiter.Config{Catalog: r.catalog, Runner: runner, Ledger: books, Clock: clock, Deadline: time.Minute})
-	r.Admin = admin.New(admin.Config{Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Clock: clock})
+	auditor := audit.New(audit.Config{Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Ledger: books,
+		Recorder: ledger.NewRecorder(r.store), Keyspace: runner})
+	t.Cleanup(auditor.Close)
+	r.Admin = admin.New(admin.Config{Auditor: auditor, Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Clock: clock})
 	return r
 }
 

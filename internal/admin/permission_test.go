@@ -7,8 +7,10 @@ import (
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store/storetest"
 )
@@ -23,7 +25,15 @@ func (r *replica) attemptOnPolicy(c *catalog.Caller, name string) map[string]att
 	ctx, x := r.t.Context(), exception(name, "u1")
 	o, b := override(x, 2), admin.Ban{Exception: x}
 	events := []request.Event{{At: r.now.UnixMilli(), Request: client.Request{Action: name, Subject: "u1"}}}
+	draft := audit.Draft{Policies: []policy.Spec{spec(name + " limit: 9")}}
+	trial := must(r.StartBacktest(ctx, root, draft))
 	return map[string]attempt{
+		"Explain":        {catalog.RoleViewer, errOf(r.Explain(ctx, c, audit.ExplainQuery{Subject: "u1", Policy: name}))},
+		"Report":         {catalog.RoleViewer, errOf(r.Report(ctx, c, audit.ReportQuery{Name: "fan-out", Policy: name}))},
+		"Traffic":        {catalog.RoleViewer, errOf(r.Traffic(ctx, c, audit.TrafficQuery{Policy: name}))},
+		"StartBacktest":  {catalog.RoleEditor, errOf(r.StartBacktest(ctx, c, draft))},
+		"Backtest":       {catalog.RoleViewer, errOf(r.Backtest(ctx, c, trial.ID))},
+		"CancelBacktest": {catalog.RoleEditor, errOf(r.CancelBacktest(ctx, c, trial.ID))},
 		"Policy":         {catalog.RoleViewer, errOf(r.Policy(ctx, c, name, 0))},
 		"Versions":       {catalog.RoleViewer, errOf(r.Versions(ctx, c, name, admin.Paging{}))},
 		"Difference":     {catalog.RoleViewer, errOf(r.Difference(ctx, c, name, 0, 0))},
@@ -55,6 +65,14 @@ func TestEveryCallNeedsItsRole(t *testing.T) {
 		attempts["Overrides"] = attempt{catalog.RoleViewer, errOf(r.Overrides(ctx, c, admin.ExceptionFilter{}))}
 		attempts["Bans"] = attempt{catalog.RoleViewer, errOf(r.Bans(ctx, c, admin.ExceptionFilter{}))}
 		attempts["History"] = attempt{catalog.RoleViewer, errOf(r.History(ctx, c, admin.HistoryFilter{}))}
+		attempts["Reports"] = attempt{catalog.RoleViewer, errOf(r.Reports(ctx, c))}
+		attempts["Actions"] = attempt{catalog.RoleViewer, errOf(r.Actions(ctx, c, admin.ActionFilter{}))}
+		attempts["Audits"] = attempt{catalog.RoleViewer, errOf(r.Audits(ctx, c))}
+		attempts["AuditRuns"] = attempt{catalog.RoleViewer, errOf(r.AuditRuns(ctx, c, "abuse", admin.Paging{}))}
+		attempts["AuditRun"] = attempt{catalog.RoleViewer, errOf(r.AuditRun(ctx, c, "abuse", must(r.RunAudit(ctx, root, "abuse")).ID))}
+		attempts["RunAudit"] = attempt{catalog.RoleEditor, errOf(r.RunAudit(ctx, c, "hygiene"))}
+		attempts["Backtests"] = attempt{catalog.RoleViewer, errOf(r.Backtests(ctx, c, admin.Paging{}))}
+		attempts["Erase"] = attempt{catalog.RoleAdmin, errOf(r.Erase(ctx, c, audit.Erasure{Subject: "u1", Reason: "asked"}))}
 		attempts["Keys"] = attempt{catalog.RoleAdmin, errOf(r.Keys(ctx, c))}
 		attempts["CreateKey"] = attempt{catalog.RoleAdmin, errOf(r.CreateKey(ctx, c, admin.NewKey{Name: "k", Role: catalog.RoleCaller}))}
 		attempts["RevokeKey"] = attempt{catalog.RoleAdmin, errOf(r.RevokeKey(ctx, c, "k", ""))}

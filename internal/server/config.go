@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
@@ -31,6 +32,7 @@ type Config struct {
 	Bootstrap []byte
 	// Deadline bounds a decision when a store is down or hung.
 	Deadline time.Duration
+	Audit    audit.Settings
 	// Clock replaces the real one.
 	Clock func() time.Time
 	// MachineClock replaces only the machine's clock, which is then corrected to Redis's as the real one is.
@@ -55,6 +57,8 @@ func (c *Config) check() error {
 		return errors.New("give both --postgres and --redis, or neither to run embedded: with only one, replicas would not share their counters")
 	case c.Deadline < minDeadline || c.Deadline > MaxDeadline:
 		return fmt.Errorf("--deadline must be from %v to %v", minDeadline, MaxDeadline)
+	case c.Audit.Check() != nil:
+		return c.Audit.Check()
 	case c.Bootstrap != nil:
 		_, err := policy.ParseFile(c.Bootstrap)
 		return err

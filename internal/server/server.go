@@ -17,6 +17,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/api"
+	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/ledger"
@@ -31,22 +32,30 @@ type Server struct {
 	Catalog *catalog.Catalog
 	Limiter *limiter.Limiter
 	Admin   *admin.Admin
+	Auditor *audit.Auditor
 	Handler http.Handler
 
-	config  Config
-	store   *store.Store
-	runner  counter.Runner
-	redis   *counter.Redis // nil when embedded
-	lock    *flock.Flock   // nil unless embedded
-	ledger  *ledger.Ledger
-	sampler *ledger.Sampler
-	metrics *metrics.Metrics
-	health  health
+	config   Config
+	store    *store.Store
+	runner   counters
+	redis    *counter.Redis // nil when embedded
+	lock     *flock.Flock   // nil unless embedded
+	ledger   *ledger.Ledger
+	sampler  *ledger.Sampler
+	recorder *ledger.Recorder
+	metrics  *metrics.Metrics
+	health   health
 
 	// life ends when the server is closed, and with it the background tasks.
 	life  context.Context //nolint:containedctx // it is the server's own, not a call's
 	end   context.CancelFunc
 	tasks sync.WaitGroup
+}
+
+// counters is Redis, or its stand-in in memory.
+type counters interface {
+	counter.Runner
+	counter.Keyspace
 }
 
 // New builds a server without waiting for any store. It must be closed.
@@ -113,7 +122,10 @@ func (s *Server) wire() {
 	s.sampler = ledger.NewSampler(s.store)
 	s.Limiter = limiter.New(limiter.Config{Catalog: s.Catalog, Runner: s.runner, Ledger: s.ledger, Clock: c.Clock,
 		Deadline: c.Deadline, Floods: true, Replicas: s.health.liveReplicas, Observe: s.observe})
-	s.Admin = admin.New(admin.Config{Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
+	s.recorder = ledger.NewRecorder(s.store)
+	s.Auditor = audit.New(audit.Config{Settings: c.Audit, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Ledger: s.ledger,
+		Recorder: s.recorder, Keyspace: s.runner, Log: c.Log})
+	s.Admin = admin.New(admin.Config{Auditor: s.Auditor, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
 	s.Handler = api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status})
 	s.addGauges()
 }
@@ -123,12 +135,25 @@ func (s *Server) observe(e *request.Event, a *limiter.Answer) {
 	if a.Err == nil && !request.Adjusts(e.Op) {
 		s.sampler.See(e)
 	}
+	if a.Err != nil {
+		s.recorder.See(e, ledger.Answer{})
+	} else if !a.Repeat {
+		s.recorder.See(e, ledger.Answer{Decision: &a.Decision, Refusing: a.Refusing, Banned: a.Banned})
+	}
+}
+
+// Flush stores now what is otherwise recorded within a second. Whoever feeds in traffic faster than
+// its own clock runs should call it every few thousand decisions, so that no detail is folded.
+func (s *Server) Flush(ctx context.Context) error {
+	return errors.Join(s.recorder.Flush(ctx), s.sampler.Flush(ctx))
 }
 
 // runTasks starts what a server does beside answering calls.
 func (s *Server) runTasks() {
 	s.tasks.Go(func() { s.Catalog.Run(s.life, s.config.Log) })
 	s.tasks.Go(func() { s.sampler.Run(s.life, s.config.Log) })
+	s.tasks.Go(func() { s.recorder.Run(s.life, s.config.Log) })
+	s.tasks.Go(func() { s.Auditor.Run(s.life) })
 	s.watchStores()
 }
 
@@ -136,7 +161,11 @@ func (s *Server) runTasks() {
 func (s *Server) Close(ctx context.Context) error {
 	s.end()
 	s.tasks.Wait()
+	s.Auditor.Close()
 	err := s.ledger.Close(ctx)
+	if lost := s.recorder.Flush(ctx); lost != nil {
+		s.config.Log.Warn("the last decisions were not recorded", "error", lost)
+	}
 	s.leave(ctx)
 	return errors.Join(err, s.closeStores())
 }

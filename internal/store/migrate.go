@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/database"
@@ -89,7 +90,7 @@ func (s *Store) migrating(ctx context.Context, work func(*migrate.Migrate, Schem
 		if _, err := tx.ExecContext(ctx, prepare); err != nil {
 			return err
 		}
-		target := migrationTarget{ctx, tx}
+		target := migrationTarget{ctx, tx, s.pool != nil}
 		version, dirty, err := target.Version()
 		if err != nil {
 			return err
@@ -117,9 +118,12 @@ func latestVersion(files source.Driver) (int, error) {
 // migrationTarget lets golang-migrate work inside a transaction that is already locked. Its own
 // drivers take a session lock, which a pooler breaks, and leave the schema dirty after a crash.
 type migrationTarget struct {
-	ctx context.Context
-	tx  *sql.Tx
+	ctx      context.Context
+	tx       *sql.Tx
+	postgres bool
 }
+
+var postgresOnly = regexp.MustCompile(`/\*postgres (.*?)\*/`)
 
 func (migrationTarget) Open(string) (database.Driver, error) { return nil, errors.ErrUnsupported }
 func (migrationTarget) Drop() error                          { return errors.ErrUnsupported }
@@ -131,6 +135,9 @@ func (t migrationTarget) Run(migration io.Reader) error {
 	text, err := io.ReadAll(migration)
 	if err != nil {
 		return err
+	}
+	if t.postgres {
+		text = postgresOnly.ReplaceAll(text, []byte("$1"))
 	}
 	if _, err := t.tx.ExecContext(t.ctx, string(text)); err != nil {
 		return fmt.Errorf("migrate the schema: %w", err)

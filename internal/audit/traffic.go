@@ -1,0 +1,236 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/catalog"
+	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/store"
+)
+
+// Counts is what became of some consumes and records. It is exact, even under a flood.
+type Counts = store.Counts
+
+// TrafficQuery asks for time series.
+type TrafficQuery struct {
+	// Span defaults to the last day.
+	Span
+	// Policy leaves the other policies out.
+	Policy string
+	// StepMS is a whole number of minutes. By default it gives at most 200 points.
+	StepMS int64
+}
+
+// Traffic is counts over time, for charts.
+type Traffic struct {
+	Span
+	StepMS int64 `json:"step_ms"`
+	// Overall counts each request once. If one policy was asked for, it is that policy's series.
+	Overall Series `json:"overall"`
+	// Policies holds those that had traffic, busiest first. Only the first hundred have points.
+	Policies []Series `json:"policies"`
+}
+
+// Series has a point for every step of a span, zero or not.
+type Series struct {
+	Policy string  `json:"policy,omitempty"`
+	Total  Counts  `json:"total"`
+	Points []Point `json:"points"`
+}
+
+// Point is the counts of the step that starts at At.
+type Point struct {
+	At client.Time `json:"at"`
+	Counts
+}
+
+const (
+	defaultPoints = 200
+	maxPoints     = 1500
+	maxSeries     = 100
+)
+
+func (q TrafficQuery) resolve(now int64) (span policy.Span, step int64, err error) {
+	if span, err = q.Span.resolve(now, store.Day, store.Minute); err != nil {
+		return span, 0, err
+	}
+	length := span.Until - span.From
+	for _, minutes := range []int64{1, 5, 15, 60, 3 * 60, 6 * 60, 24 * 60, 7 * 24 * 60} {
+		if step = minutes * store.Minute; length/step < defaultPoints {
+			break
+		}
+	}
+	if step = cmp.Or(q.StepMS, step); step < 0 || step > maxSpan || step%store.Minute != 0 || length/step > maxPoints {
+		return span, 0, fault.Invalid.Errorf("step must be a whole number of minutes that cuts the span into at most %d points", maxPoints)
+	}
+	return widen(span, step), step, nil
+}
+
+// Traffic returns the series of all the traffic that the caller sees, and of each policy.
+func (a *Auditor) Traffic(ctx context.Context, caller *catalog.Caller, q TrafficQuery) (t Traffic, err error) {
+	span, step, err := q.resolve(a.now())
+	if err != nil {
+		return t, err
+	}
+	s, err := a.scopeOf(ctx, caller)
+	if err != nil {
+		return t, err
+	}
+	t = Traffic{Span: spanOf(span), StepMS: step}
+	overall := store.TotalsQuery{Span: span, Step: step, Merged: true, Policies: q.Policy != ""}
+	names, err := s.policies(q.Policy)
+	if overall.Names = names; err == nil && q.Policy == "" {
+		overall.Names, err = a.actionsOf(ctx, s, span, "")
+	}
+	if err != nil {
+		return t, err
+	}
+	rows, err := a.store.Totals(ctx, overall)
+	if err != nil {
+		return t, err
+	}
+	t.Overall = seriesOf(q.Policy, span, step, rows)
+	t.Policies, err = a.policySeries(ctx, store.TotalsQuery{Span: span, Policies: true, Names: names}, step)
+	return t, err
+}
+
+func (a *Auditor) policySeries(ctx context.Context, q store.TotalsQuery, step int64) ([]Series, error) {
+	sums, err := a.busiest(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	q.Step, q.Names = step, []string{}
+	for _, sum := range sums[:min(len(sums), maxSeries)] {
+		q.Names = append(q.Names, sum.Name)
+	}
+	rows, err := a.store.Totals(ctx, q)
+	byName := map[string][]store.Total{}
+	for _, row := range rows {
+		byName[row.Name] = append(byName[row.Name], row)
+	}
+	all := make([]Series, len(sums))
+	for i, sum := range sums {
+		if all[i] = (Series{Policy: sum.Name, Total: sum.Counts}); i < maxSeries {
+			all[i] = seriesOf(sum.Name, q.Span, step, byName[sum.Name])
+		}
+	}
+	return all, err
+}
+
+func (a *Auditor) busiest(ctx context.Context, q store.TotalsQuery) ([]store.Total, error) {
+	sums, err := a.store.Totals(ctx, q)
+	slices.SortStableFunc(sums, func(a, b store.Total) int { return cmp.Compare(b.Decisions, a.Decisions) })
+	return sums, err
+}
+
+func seriesOf(name string, span policy.Span, step int64, rows []store.Total) Series {
+	s := Series{Policy: name, Points: make([]Point, (span.Until-span.From)/step)}
+	for i := range s.Points {
+		s.Points[i].At = client.UnixMilli(span.From + int64(i)*step)
+	}
+	for _, row := range rows {
+		s.Points[(row.At-span.From)/step].Counts = row.Counts
+		s.Total.Add(row.Counts)
+	}
+	return s
+}
+
+// maxActions bounds the actions that a query names, and that a list shows.
+const maxActions = 5000
+
+// actionsOf returns the actions of a span that the caller may touch and the policy, if any, names: nil for all.
+func (a *Auditor) actionsOf(ctx context.Context, s scope, span policy.Span, policyName string) ([]string, error) {
+	if policyName == "" && s.Covers(nil) {
+		return nil, nil
+	}
+	sums, err := a.busiest(ctx, store.TotalsQuery{Span: span})
+	names := []string{}
+	for _, sum := range sums {
+		if len(names) < maxActions && s.May(sum.Name) && (policyName == "" || matches(s.set.Named(policyName).Spec.Action, sum.Name)) {
+			names = append(names, sum.Name)
+		}
+	}
+	return names, err
+}
+
+// Action is an action that was seen in traffic.
+type Action struct {
+	Name string `json:"name"`
+	Counts
+	// Policies names those that match it now. It is empty for an action that has no policy.
+	Policies []string `json:"policies"`
+	// Attributes are those of a few recent requests.
+	Attributes []Attribute `json:"attributes"`
+}
+
+// Attribute is something that an action's requests carry.
+type Attribute struct {
+	Name string `json:"name"`
+	// Type is string, number, boolean, list or object.
+	Type    string `json:"type"`
+	Example any    `json:"example"`
+	// Always is true if every sampled request had it.
+	Always bool `json:"always"`
+}
+
+// Actions returns the actions of a span, by default the last week, busiest first.
+func (a *Auditor) Actions(ctx context.Context, caller *catalog.Caller, within Span) ([]Action, error) {
+	span, err := within.resolve(a.now(), 7*store.Day, store.Minute)
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.scopeOf(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	sums, err := a.busiest(ctx, store.TotalsQuery{Span: span})
+	samples, sampleErr := a.store.Samples(ctx)
+	attrs := map[string][]map[string]any{}
+	for i := range samples {
+		attrs[samples[i].Action] = append(attrs[samples[i].Action], samples[i].Attrs)
+	}
+	var actions []Action
+	for _, sum := range sums {
+		if sum.Name == store.OtherActions || !s.May(sum.Name) || len(actions) == maxActions {
+			continue
+		}
+		action := Action{Name: sum.Name, Counts: sum.Counts, Attributes: attributesOf(attrs[sum.Name])}
+		for _, p := range s.set.ForAction(sum.Name) {
+			if s.sees(p.Name) {
+				action.Policies = append(action.Policies, p.Name)
+			}
+		}
+		actions = append(actions, action)
+	}
+	return actions, cmp.Or(err, sampleErr)
+}
+
+// attributesOf describes the attributes of some requests, newest first, by name.
+func attributesOf(requests []map[string]any) (all []Attribute) {
+	examples, times := map[string]any{}, map[string]int{}
+	for _, attrs := range slices.Backward(requests) {
+		for name, value := range attrs {
+			examples[name], times[name] = value, times[name]+1
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(examples)) {
+		kind := "number"
+		switch examples[name].(type) {
+		case string:
+			kind = "string"
+		case bool:
+			kind = "boolean"
+		case []any:
+			kind = "list"
+		case map[string]any:
+			kind = "object"
+		}
+		all = append(all, Attribute{Name: name, Type: kind, Example: examples[name], Always: times[name] == len(requests)})
+	}
+	return all
+}
