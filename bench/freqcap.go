@@ -32,6 +32,7 @@ type setup struct {
 	policies string // the whole list of policies, in place of that one
 	item     string // one request, as in load.Wire
 
+	stores  func(s *scope) (redis, postgres string) // their URLs, if not the run's own
 	prepare func(s *scope, svc *service, limit int) // runs once it is ready
 }
 
@@ -50,7 +51,10 @@ func (b *bench) freqcap(name string, how setup) contender {
 		cmd := exec.Command(b.built(s, &b.path.freqcap, "cmd/freqcap"),
 			"serve", "--listen", svc.addr, "--admin-key", adminKey, "--bootstrap", file, "--data", testenv.TempDir(s))
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FREQCAP_") })
-		if !how.embedded {
+		if how.stores != nil {
+			redis, postgres := how.stores(s)
+			cmd.Args = append(cmd.Args, "--redis", redis, "--postgres", postgres)
+		} else if !how.embedded {
 			database := b.postgres.Database(s)
 			if how.throttle > 0 {
 				proxy := testenv.NewProxy(s, database)

@@ -35,6 +35,9 @@ var suites = []suite{
 	{"memory", memorySuite},
 	{"algorithms", algorithmsSuite},
 	{"scale", scaleSuite},
+	{"calls", callsSuite},
+	{"stores", storesSuite},
+	{"commands", commandsSuite},
 	{"overload", overloadSuite},
 }
 

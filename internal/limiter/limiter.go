@@ -100,13 +100,6 @@ func (l *Limiter) Decide(ctx context.Context, r *client.Request) (client.Decisio
 	return one.answer[0].Decision, one.answer[0].Err
 }
 
-// Batch answers independent requests in order, each at its own time.
-func (l *Limiter) Batch(ctx context.Context, events []request.Event) []Answer {
-	answers := make([]Answer, len(events))
-	l.answer(ctx, events, answers, make([]attempt, len(events)))
-	return answers
-}
-
 // answer sends as many requests to the stores together as can be without changing their order.
 func (l *Limiter) answer(ctx context.Context, events []request.Event, answers []Answer, attempts []attempt) {
 	var run []*attempt

@@ -218,7 +218,8 @@ func (c *compiler) keys() {
 		c.by = append(c.by, c.required(indexed("by", i), &parts[i], yieldsKey))
 	}
 	copy(s.By, parts)
-	c.Lead = max(0, slices.IndexFunc(c.by, func(e *expression) bool { return e.is("subject") }))
+	subject := slices.IndexFunc(c.by, func(e *expression) bool { return e.is("subject") })
+	c.Lead, c.PerSubject = max(0, subject), subject >= 0
 }
 
 func (c *compiler) charge() {

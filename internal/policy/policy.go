@@ -19,6 +19,8 @@ type Policy struct {
 	Ladder *Ladder
 	// Lead is the index of the key part that is the bare subject, or 0 if there is none.
 	Lead int
+	// PerSubject is true if there is one, so that no two subjects share a counter.
+	PerSubject bool
 	// CostUse is how the amount charged depends on a request's cost.
 	CostUse CostUse
 

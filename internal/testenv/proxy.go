@@ -23,6 +23,7 @@ type Proxy struct {
 	hung     atomic.Bool
 	marker   atomic.Pointer[[]byte]
 	dropped  atomic.Int64
+	delay    atomic.Int64
 
 	mu sync.Mutex
 	// up lasts until Cut, and every connection with it.
@@ -66,6 +67,9 @@ func (p *Proxy) Hang() { p.hung.Store(true) }
 // Throttle lets only so many bytes a second reach the server, over all connections, until Restore.
 func (p *Proxy) Throttle(bytesPerSecond int) { p.throttle.SetLimit(rate.Limit(bytesPerSecond)) }
 
+// Delay holds each request back for this long from now on, as distance would.
+func (p *Proxy) Delay(d time.Duration) { p.delay.Store(int64(d)) }
+
 // Restore undoes Cut, Hang and Throttle.
 func (p *Proxy) Restore() {
 	p.mu.Lock()
@@ -101,8 +105,12 @@ func (p *Proxy) serve(client net.Conn) {
 			doomed.Store(true)
 		}
 	}
+	continues := false // the last chunk was full, so this one is of the same request
 	go p.relay(ctx, end, client, server, func(chunk []byte) bool {
-		watch(chunk)
+		if watch(chunk); !continues {
+			time.Sleep(time.Duration(p.delay.Load()))
+		}
+		continues = len(chunk) == proxyChunk
 		return p.throttle.WaitN(ctx, len(chunk)) == nil
 	})
 	go p.relay(ctx, end, server, client, func(chunk []byte) bool {
