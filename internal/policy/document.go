@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -106,7 +107,8 @@ func readYAML(text []byte) (*yaml.Node, error) {
 		return nil, mistakeAt(0, tooHeavy)
 	}
 	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	unread := bytes.NewReader(text)
+	for decoder := yaml.NewDecoder(unread); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF) && root == nil:
@@ -114,7 +116,7 @@ func readYAML(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, findTags(root, text)
 		case err != nil:
-			return nil, syntaxMistake(err)
+			return nil, syntaxMistake(err, text[:len(text)-unread.Len()])
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case root != nil:
 			return nil, mistakeAt(document.Line, "a second document starts here; join the two, or give each a file")
@@ -126,11 +128,32 @@ func readYAML(text []byte) (*yaml.Node, error) {
 
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func syntaxMistake(err error) error {
+// syntaxMistake explains the error at which the parser stopped, having read the given text.
+func syntaxMistake(err error, read []byte) error {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
+	if parts[2] == "did not find expected key" || parts[2] == "did not find expected '-' indicator" {
+		line = firstFailingLine(read, err)
+	}
 	return mistakeAt(line, "this is not valid YAML or JSON: %.200s; from here on, check the indentation (spaces, no tabs) and "+
 		`the brackets, and put quotes around text that holds ": " or starts with one of ! * & ' " [ {`, printable(parts[2]))
+}
+
+// firstFailingLine returns the line with which read begins to fail with err. The parser itself names
+// only the start of the enclosing block, which for a misindented field can be the top of the file.
+func firstFailingLine(read []byte, err error) int {
+	const lookahead = 128 // lines that the parser may have read beyond the fault
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(read) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	first := max(0, len(ends)-lookahead)
+	return first + 1 + sort.Search(len(ends)-first-1, func(i int) bool {
+		again := yaml.Unmarshal(read[:ends[first+i]], new(yaml.Node))
+		return again != nil && again.Error() == err.Error()
+	})
 }
 
 // findTags refuses an unquoted value that starts with "!". YAML takes that for a tag and drops it,

@@ -121,6 +121,10 @@ func explain(text string, issue *cel.Error) error {
 		hint = `; check the brackets, and in a YAML [list] put "quotes" around an expression that holds commas`
 	case strings.Contains(message, "at: '= "):
 		hint = "; compare with =="
+	case strings.Contains(strings.ToLower(message), "input 'and'"), strings.Contains(strings.ToLower(message), "input 'or'"):
+		hint = "; write && for and, and || for or"
+	case strings.Contains(message, "invalid timestamp"):
+		hint = "; write a date with its time and zone, as in timestamp('2027-03-01T00:00:00Z')"
 	}
 	return fmt.Errorf("%.60q does not compile, at character %d: %.200s%s", text, max(0, issue.Location.Column())+1, printable(message), hint)
 }

@@ -247,6 +247,8 @@ func TestWrongFiles(t *testing.T) {
 		"é: é\r\npolicies: [{é: ! attrs.x}]": "line 2: YAML takes a leading !",
 		"policies:\n- by: [subnet(a, 1, 2)]": "holds commas",
 		"policies:\n- <<: {per: 1, per: 2}":  "per: is also given",
+		"policies:\n- when: cost and cost":   "write && for and",
+		"policies:\n- when: timestamp('1')":  "2027-03-01T00:00:00Z",
 		"policies:\n- <<: 1":                 "<< must be",
 		"policies:\n- {[a]: 1}":              "plain name",
 		"policies: &a [*a]":                  "refers to itself",
@@ -262,6 +264,18 @@ func TestWrongFiles(t *testing.T) {
 	}
 	if specs, err := ParseFile([]byte("policies: []")); err != nil || len(specs) != 0 {
 		t.Errorf("an empty list gave %v, %v", specs, err)
+	}
+}
+
+func TestMisindentedLineIsNamed(t *testing.T) {
+	good := strings.Repeat("  - name: p\n    action: a\n", 200)
+	for _, wrong := range []string{"   limit: 1\n", " limit: 1\n", "    - limit: 1\n", "    message: 'it's'\n"} {
+		for _, rest := range []string{"", good} {
+			_, err := ParseFile([]byte("policies:\n" + good + wrong + rest))
+			if got := mistakesOf(t, err); len(got) != 1 || got[0].Line != 402 {
+				t.Errorf("%q: got %v, want line 402", wrong, err)
+			}
+		}
 	}
 }
 
