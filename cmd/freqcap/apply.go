@@ -77,6 +77,7 @@ func printChange(t *terminal, c admin.Change) {
 	case admin.Delete:
 		t.line("- %s", c.Name)
 		t.line("    was: %s", c.Was)
+		t.line("    Usage is dropped: restoring the policy does not bring it back.")
 	default:
 		t.line("~ %s (version %d → %d)", c.Name, c.Replaces, c.Version)
 		for _, field := range c.Fields {

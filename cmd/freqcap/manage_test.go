@@ -98,10 +98,11 @@ func TestPoliciesFromTheCommandLine(t *testing.T) {
 	m.expect("", "policies show rename 1", 0, "limit: 1\n")
 	m.expect("", "policies diff rename", 0, "limit: 1 → 2")
 	m.expect("", "policies delete rename --replaces 1", 2, "saved by admin", "generous")
-	m.expect("", "policies delete rename", 0, "1 deleted")
+	m.expect("", "policies delete rename --dry-run --json", 0, `"usage": "afresh"`)
+	m.expect("", "policies delete rename", 0, "1 deleted", "Usage is dropped")
 	m.expect("", "policies restore rename 1", 0, "+ rename (version 4)")
 	m.expect("", "policies versions rename --max 2", 0, "(deleted)", "There are more")
-	m.expect("", "history --kind policy --from 2020-01-01 --json", 0, "restores version 1")
+	m.expect("", "history --kind policy --from 2020-01-01 --json", 0, "first use; restores version 1")
 }
 
 func TestSupportFromTheCommandLine(t *testing.T) {

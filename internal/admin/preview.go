@@ -96,7 +96,7 @@ func (s *step) summary(note string) string {
 	var parts []string
 	switch s.Verb {
 	case Create:
-		parts = append(parts, s.Sentence)
+		parts = append(parts, strings.TrimSuffix(s.Sentence, "."))
 	case Update:
 		for _, f := range s.Fields {
 			parts = append(parts, DescribeField(f))

@@ -63,10 +63,8 @@ func NextStamp(old *Policy, usage Usage, version int, unique int64) Stamp {
 
 func usage(old, next *Policy) Usage {
 	switch {
-	case old == nil:
+	case old == nil || next == nil:
 		return Afresh
-	case next == nil:
-		return Kept
 	case !sameSeries(old, next) || next.Durable && !old.Durable:
 		return Afresh
 	case sameShape(old, next):

@@ -97,6 +97,7 @@ func TestSentence(t *testing.T) {
 		build(t, "action: export", "algorithm: concurrency", "mode: off"),
 		build(t, "action: pay", "limit: 0", "when: |\n  attrs.a &&\n  attrs.b"),
 		build(t, "action: star", "distinct: attrs.repo", "algorithm: sliding", "per: 2w"),
+		build(t, "action: read", "limit: unlimited"),
 	}
 	for _, spec := range parseEveryField(t) {
 		p, _ := Compile(spec, Stamp{})
@@ -118,6 +119,7 @@ var sentences = []string{
 	"Each subject may export up to 5 at a time, each held for at most 1 minute; this policy is off.",
 	"Where attrs.a && attrs.b, each subject may never pay.",
 	"Each subject may star with 5 different values of attrs.repo in any 14 days.",
+	"Each subject may read without limit, counted per minute from the first use.",
 	"Where !has(attrs.staff), everybody together may x or no without limit, counted per calendar month in Asia/Shanghai; " +
 		"after 3 strikes within 10 minutes comes a ban for 1 hour, then until lifted; usage lasts only as long as Redis keeps it; " +
 		"if no store can decide, requests are allowed; in shadow mode this is only reported, and nothing is refused.",

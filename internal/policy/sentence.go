@@ -90,7 +90,7 @@ func (p *Policy) allowance() string {
 	s := &p.Spec
 	switch {
 	case s.Limit == Unlimited:
-		return p.actions() + " without limit, counted " + p.pace()
+		return p.actions() + " without limit, counted " + strings.Replace(p.pace(), ", counted from", " from", 1)
 	case s.Limit == 0 && len(s.Tiers) == 0:
 		return "never " + p.actions()
 	}
