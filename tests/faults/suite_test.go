@@ -55,7 +55,7 @@ func (d *deployment) normal() error {
 		}
 		for _, result := range results {
 			if result.Decision == nil || !result.Allowed || result.Degraded {
-				return fmt.Errorf("no normal service: %+v %v\n%s", result.Decision, result.Error, r.Output())
+				return fmt.Errorf("no normal service: %+v\n%s", result, r.Output())
 			}
 		}
 	}

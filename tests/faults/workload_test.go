@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -225,10 +226,11 @@ func (w *workload) audit() (healed func() error) {
 		}
 		results, err := r.batch(peeks[:min(len(peeks), 1000)])
 		for i, d := range results {
-			if d.Decision != nil && d.Allowed == (stored[subjects[i]] < *d.Limits[0].Limit) {
+			spent := func(l client.Limit) bool { return l.Policy != "pace" && l.Used >= *l.Limit }
+			if d.Decision != nil && !d.Degraded && (stored[subjects[i]] >= *d.Limits[0].Limit || !slices.ContainsFunc(d.Limits, spent)) {
 				delete(stored, subjects[i])
 			}
 		}
-		return unless(len(stored) == 0, "Redis and the ledger disagree about these subjects: %v (%v)", stored, err)
+		return unless(len(stored) == 0, "Redis is still too high for these subjects: %v (%v)", stored, err)
 	}
 }
