@@ -71,8 +71,11 @@ func (c *stepCaller) Call(subjects []int, allowed []bool) error {
 		}
 		answer, err := io.ReadAll(response.Body)
 		_ = response.Body.Close()
-		if err != nil || bytes.Count(answer, []byte(`"allowed":true`)) != len(subjects) || bytes.Contains(answer, []byte(`"degraded"`)) {
-			return fmt.Errorf("%s: %.300s (%w)", step, answer, err)
+		if err != nil {
+			return err
+		}
+		if bytes.Count(answer, []byte(`"allowed":true`)) != len(subjects) || bytes.Contains(answer, []byte(`"degraded"`)) {
+			return fmt.Errorf("%s was answered %.300s", items[0], answer)
 		}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/freqcap/freqcap/internal/testenv"
@@ -15,16 +14,16 @@ import (
 
 // commandsSuite times each command once, on Postgres and Redis, at a usual size and at ten times it.
 func commandsSuite(b *bench) {
-	lines := [][]string{{"", "size 1: ms", "MB", "size 10: ms", "MB"}}
+	lines := [][]string{{"", "size 1: ms", "size 10: ms"}}
 	var failures []string
 	for _, size := range []int{1, 10} {
 		row := 0
 		err := b.attempt(func(s *scope) {
-			b.runCommands(s, size, func(name string, took time.Duration, megabytes string) {
+			b.runCommands(s, size, func(name string, took time.Duration) {
 				if row++; row == len(lines) {
 					lines = append(lines, []string{name})
 				}
-				lines[row] = append(lines[row], fmt.Sprint(took.Milliseconds()), megabytes)
+				lines[row] = append(lines[row], fmt.Sprint(took.Milliseconds()))
 			})
 		})
 		if err != nil {
@@ -34,7 +33,7 @@ func commandsSuite(b *bench) {
 	printTable(os.Stdout, "Commands (size 1: 500 policies, 10,000 overrides, 100,000 events to replay, 10,000 to import)", lines, failures)
 }
 
-func (b *bench) runCommands(s *scope, size int, report func(name string, took time.Duration, megabytes string)) {
+func (b *bench) runCommands(s *scope, size int, report func(name string, took time.Duration)) {
 	database := b.postgres.Database(s)
 	server := b.freqcap("", setup{durable: true, stores: func(*scope) (string, string) { return b.redis.URL, database }})
 	svc := server.start(s, usualCap)
@@ -69,12 +68,11 @@ func (b *bench) runCommands(s *scope, size int, report func(name string, took ti
 		if out, err := cmd.CombinedOutput(); err != nil {
 			s.Fatalf("%s: %v: %.500s", line, err, out)
 		}
-		usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-		report(line, time.Since(started), fmt.Sprint(usage.Maxrss>>10))
+		report(line, time.Since(started))
 	}
 	started := time.Now()
 	server.start(s, usualCap)
-	report("serve, until ready", time.Since(started), "")
+	report("serve, until ready", time.Since(started))
 }
 
 func repeat(n int, line func(int) string) string {

@@ -114,7 +114,7 @@ func (l *Ledger) backfill(ctx context.Context, entries []*Entry, degraded bool) 
 				if it := &e.Call.Items[i]; isDurable(it) && it.Outcome.Charged > 0 {
 					charge, r := e.charge(it), t.row(idOf(it))
 					charge.Degraded = degraded
-					t.charges = append(t.charges, charge)
+					t.add(charge)
 					r.set(store.Uncounted, r.state())
 				}
 			}

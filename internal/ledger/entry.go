@@ -81,17 +81,17 @@ func (t *transaction) note(ctx context.Context, e *Entry, i int) error {
 	it := &e.Call.Items[i]
 	switch {
 	case it.Verb == counter.Clear:
-		if err := t.flush(ctx); err != nil {
+		if err := t.flush(ctx, idOf(it)); err != nil {
 			return err
 		}
 		if t.row(idOf(it)).Era == it.Era { // there was something to clear
-			t.charges = append(t.charges, e.charge(it))
+			t.add(e.charge(it))
 		}
 		return t.books.Void(ctx, idOf(it))
 	case it.Verb == counter.Amend:
 		return t.amend(ctx, e, i)
 	case it.Outcome.Charged > 0:
-		t.charges = append(t.charges, e.charge(it))
+		t.add(e.charge(it))
 	}
 	return nil
 }
@@ -102,15 +102,19 @@ func (t *transaction) amend(ctx context.Context, e *Entry, i int) error {
 	if it.Outcome.Charged == 0 && !recount && !missed {
 		return nil
 	}
-	if err := t.flush(ctx); err != nil {
+	if err := t.flush(ctx, idOf(it)); err != nil {
 		return err
 	}
 	id := store.ChargeID{CounterID: idOf(it), At: target.At, ID: target.ID}
-	if err := bounded(ctx, func(ctx context.Context) error {
-		stood, err := t.books.Amend(ctx, store.Amendment{ChargeID: id, Delta: it.Amount})
-		recount = recount || missed && stood
-		return err
-	}); err != nil {
+	if missed && !recount {
+		if err := bounded(ctx, func(ctx context.Context) (err error) {
+			recount, err = t.books.Stands(ctx, id)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	if err := t.books.Amend(ctx, store.Amendment{ChargeID: id, Delta: it.Amount}); err != nil {
 		return err
 	}
 	if recount {
@@ -128,7 +132,7 @@ func (t *transaction) amend(ctx context.Context, e *Entry, i int) error {
 	// The odd id leaves the even one to a new charge that the same settle makes on this counter.
 	change := e.charge(it)
 	change.ID, change.Net = e.ID+1, 0
-	t.charges = append(t.charges, change)
+	t.add(change)
 	return nil
 }
 

@@ -18,7 +18,7 @@ func (t *transaction) recount(ctx context.Context, it *counter.Item, now int64) 
 	if r.Shape == p.Shape || r.Shape == 0 {
 		return nil
 	}
-	if err := t.flush(ctx); err != nil {
+	if err := t.flush(ctx, idOf(it)); err != nil {
 		return err
 	}
 	// Where a fixed window or a bucket stands depends on all that went before.

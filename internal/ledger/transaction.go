@@ -18,7 +18,7 @@ type transaction struct {
 
 type row struct {
 	store.Counter
-	changed bool
+	changed, charged bool
 	// unmoved is true if the last call on the row left its state as it was.
 	unmoved bool
 }
@@ -98,16 +98,19 @@ func (t *transaction) row(id store.CounterID) *row {
 	return t.rows[id]
 }
 
-// flush stores the charges made so far, for a statement that must see them.
-func (t *transaction) flush(ctx context.Context) error {
-	if len(t.charges) == 0 {
+// add notes a charge, to be stored with the others.
+func (t *transaction) add(c store.Charge) {
+	t.charges, t.row(c.CounterID).charged = append(t.charges, c), true
+}
+
+// flush stores the charges made so far if any is on this counter, for a statement that must see them.
+func (t *transaction) flush(ctx context.Context, id store.CounterID) error {
+	if !t.row(id).charged {
 		return nil
 	}
-	return bounded(ctx, func(ctx context.Context) error {
-		_, err := t.books.AddCharges(ctx, t.charges)
-		t.charges = t.charges[:0]
-		return err
-	})
+	charges := t.charges
+	t.charges, t.row(id).charged = nil, false
+	return t.books.AddCharges(ctx, charges)
 }
 
 func (l *Ledger) transact(ctx context.Context, scratch *counter.Scratch, jobs []*job, lock bool) error {

@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/freqcap/freqcap/internal/policy"
 )
 
@@ -84,6 +86,8 @@ type Books struct {
 	conn     *sql.Conn
 	postgres bool
 	open     bool // a transaction is
+	queued   pgx.Batch
+	added    int64
 }
 
 // OpenBooks returns the rows with these ids; a row that was never written is left out or has Shape 0.
@@ -111,26 +115,38 @@ func (s *Store) OpenBooks(ctx context.Context, ids []CounterID, lock bool) (*Boo
 	return b, counters, nil
 }
 
-// AddCharges stores charges, and passes over those that are stored already. It returns how many were new.
-func (b *Books) AddCharges(ctx context.Context, charges []Charge) (int64, error) {
-	return b.write(ctx, nil, charges, false)
-}
-
-// Commit stores the counters and charges, and ends the transaction. It returns how many charges were
-// new. After an error the transaction may or may not have been committed.
-func (b *Books) Commit(ctx context.Context, counters []Counter, charges []Charge) (int64, error) {
-	added, err := b.write(ctx, counters, charges, true)
-	b.open = err != nil
-	return added, err
-}
-
-func (b *Books) write(ctx context.Context, counters []Counter, charges []Charge, commit bool) (int64, error) {
-	write := b.writeSQLite
+// AddCharges stores charges, and passes over those that are stored already.
+func (b *Books) AddCharges(ctx context.Context, charges []Charge) error {
 	if b.postgres {
-		write = b.writePostgres
+		b.queuePostgres(nil, charges)
+		return nil
 	}
-	added, err := write(ctx, counters, charges, commit)
-	return added, classify(err)
+	return classify(b.writeSQLite(ctx, nil, charges))
+}
+
+// Commit stores the counters and charges, and ends the transaction. It returns how many of the
+// transaction's charges were new. After an error it may or may not have been committed.
+func (b *Books) Commit(ctx context.Context, counters []Counter, charges []Charge) (added int64, err error) {
+	if b.postgres {
+		b.queuePostgres(counters, charges)
+	} else {
+		err = b.writeSQLite(ctx, counters, charges)
+	}
+	if err == nil {
+		err = cmp.Or(b.exec(ctx, "COMMIT"), b.send(ctx))
+	}
+	b.open = err != nil
+	return b.added, classify(err)
+}
+
+// exec runs a statement. On Postgres it waits to travel with the next one that needs an answer.
+func (b *Books) exec(ctx context.Context, statement string, args ...any) (err error) {
+	if b.postgres {
+		b.queued.Queue(statement, args...)
+	} else {
+		_, err = b.conn.ExecContext(ctx, statement, args...)
+	}
+	return classify(err)
 }
 
 // Close rolls back whatever was not committed.
@@ -145,21 +161,24 @@ func (b *Books) Close(ctx context.Context) {
 	_ = b.conn.Close()
 }
 
-// Amend changes the net amount of a charge, and reports whether any of it still stood.
-func (b *Books) Amend(ctx context.Context, a Amendment) (stood bool, err error) {
-	result, err := b.conn.ExecContext(ctx, `UPDATE charges SET net = CASE WHEN net + $1 > 0 THEN net + $1 ELSE 0 END
+// Amend changes the net amount of a charge.
+func (b *Books) Amend(ctx context.Context, a Amendment) error {
+	return b.exec(ctx, `UPDATE charges SET net = CASE WHEN net + $1 > 0 THEN net + $1 ELSE 0 END
 		WHERE series = $2 AND key = $3 AND at = $4 AND id = $5 AND net > 0`, a.Delta, a.Series, []byte(a.Key), a.At, a.ID)
-	if err != nil {
-		return false, classify(err)
+}
+
+// Stands reports whether anything is left of a charge.
+func (b *Books) Stands(ctx context.Context, id ChargeID) (stands bool, err error) {
+	if err = b.send(ctx); err == nil {
+		err = b.conn.QueryRowContext(ctx, `SELECT count(*) > 0 FROM charges WHERE series = $1 AND key = $2 AND at = $3 AND id = $4 AND net > 0`,
+			id.Series, []byte(id.Key), id.At, id.ID).Scan(&stands)
 	}
-	rows, err := result.RowsAffected()
-	return rows > 0, err
+	return stands, classify(err)
 }
 
 // Void takes every charge of a counter out of future recounts.
 func (b *Books) Void(ctx context.Context, id CounterID) error {
-	_, err := b.conn.ExecContext(ctx, `UPDATE charges SET net = 0 WHERE series = $1 AND key = $2 AND net > 0`, id.Series, []byte(id.Key))
-	return classify(err)
+	return b.exec(ctx, `UPDATE charges SET net = 0 WHERE series = $1 AND key = $2 AND net > 0`, id.Series, []byte(id.Key))
 }
 
 // recountSteps is how many charges of one counter are recounted one by one.
@@ -169,6 +188,9 @@ const recountSteps = 20_000
 // Member, Shape, Ends and the Origin are set. Where there are very many, close ones come merged into the later.
 func (b *Books) Standing(ctx context.Context, id CounterID, since int64) ([]Charge, error) {
 	const from = ` FROM charges WHERE series = $1 AND key = $2 AND at >= $3 AND net > 0`
+	if err := b.send(ctx); err != nil {
+		return nil, classify(err)
+	}
 	var count, span int64
 	err := b.conn.QueryRowContext(ctx, `SELECT count(*), coalesce(max(at) - min(at), 0)`+from, id.Series, []byte(id.Key), since).Scan(&count, &span)
 	if err != nil || count == 0 {

@@ -13,8 +13,9 @@ import (
 const (
 	beginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED`
 	// The timeout frees the rows of a replica that froze, or was cut off, while it held them. The
-	// other setting keeps a plan that was made for an empty table good once the table has grown.
-	guardPostgres = `SELECT set_config('idle_in_transaction_session_timeout', '3s', true), set_config('enable_seqscan', 'off', true)`
+	// other settings plan each statement once, in a way that stays good as an empty table grows.
+	guardPostgres = `SELECT set_config('idle_in_transaction_session_timeout', '3s', true), set_config('enable_seqscan', 'off', true),
+		set_config('plan_cache_mode', 'force_generic_plan', true)`
 	// A conflicting row is locked even though the condition leaves it unwritten.
 	lockPostgres = `INSERT INTO counters (` + counterColumns + `)
 		SELECT series, key, 0, '', 0, 0 FROM unnest($1::bigint[], $2::bytea[]) AS wanted (series, key)
@@ -39,7 +40,7 @@ func (b *Books) readPostgres(ctx context.Context, ids []CounterID) (counters []C
 	for i, id := range ids {
 		series[i], keys[i] = id.Series, []byte(id.Key)
 	}
-	batch := &pgx.Batch{}
+	batch := &b.queued
 	if b.open {
 		batch.Queue(beginPostgres)
 		batch.Queue(guardPostgres)
@@ -49,35 +50,34 @@ func (b *Books) readPostgres(ctx context.Context, ids []CounterID) (counters []C
 		counters, err = pgx.AppendRows(make([]Counter, 0, len(ids)), rows, func(row pgx.CollectableRow) (Counter, error) { return scanCounter(row) })
 		return err
 	})
-	err = b.send(ctx, batch)
+	err = b.send(ctx)
 	return counters, err
 }
 
-func (b *Books) writePostgres(ctx context.Context, counters []Counter, charges []Charge, commit bool) (added int64, err error) {
-	batch := &pgx.Batch{}
+func (b *Books) queuePostgres(counters []Counter, charges []Charge) {
 	if len(counters) > 0 {
-		batch.Queue(savePostgres, counterArrays(counters)...)
+		b.queued.Queue(savePostgres, counterArrays(counters)...)
 	}
 	if len(charges) > 0 {
-		batch.Queue(chargePostgres, chargeArrays(charges)...).Exec(func(tag pgconn.CommandTag) error {
-			added = tag.RowsAffected()
+		b.queued.Queue(chargePostgres, chargeArrays(charges)...).Exec(func(tag pgconn.CommandTag) error {
+			b.added += tag.RowsAffected()
 			return nil
 		})
 	}
-	if commit {
-		batch.Queue("COMMIT")
-	}
-	err = b.send(ctx, batch)
-	return added, err
 }
 
-func (b *Books) send(ctx context.Context, batch *pgx.Batch) error {
+// send runs the statements that are queued, if any.
+func (b *Books) send(ctx context.Context) error {
+	batch := b.queued
+	if b.queued = (pgx.Batch{}); batch.Len() == 0 {
+		return nil
+	}
 	return b.conn.Raw(func(driver any) error {
 		conn, ok := driver.(*stdlib.Conn)
 		if !ok {
 			return errors.ErrUnsupported
 		}
-		return sendBatch(ctx, conn.Conn(), batch)
+		return sendBatch(ctx, conn.Conn(), &batch)
 	})
 }
 

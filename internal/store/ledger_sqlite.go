@@ -31,28 +31,24 @@ func (b *Books) readSQLite(ctx context.Context, ids []CounterID) (counters []Cou
 	return counters, err
 }
 
-func (b *Books) writeSQLite(ctx context.Context, counters []Counter, charges []Charge, commit bool) (added int64, err error) {
-	err = b.repeat(ctx, saveSQLite, len(counters), func(ctx context.Context, statement *sql.Stmt, i int) error {
+func (b *Books) writeSQLite(ctx context.Context, counters []Counter, charges []Charge) error {
+	err := b.repeat(ctx, saveSQLite, len(counters), func(ctx context.Context, statement *sql.Stmt, i int) error {
 		c := &counters[i]
 		_, err := statement.ExecContext(ctx, c.Series, []byte(c.Key), c.Shape, []byte(c.State), c.Ends, c.Era)
 		return err
 	})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	err = b.repeat(ctx, chargeSQLite, len(charges), func(ctx context.Context, statement *sql.Stmt, i int) error {
+	return b.repeat(ctx, chargeSQLite, len(charges), func(ctx context.Context, statement *sql.Stmt, i int) error {
 		result, err := statement.ExecContext(ctx, charges[i].values()...)
 		if err != nil {
 			return err
 		}
 		n, err := result.RowsAffected()
-		added += n
+		b.added += n
 		return err
 	})
-	if err == nil && commit {
-		_, err = b.conn.ExecContext(ctx, "COMMIT")
-	}
-	return added, err
 }
 
 // repeat prepares a statement and runs it for each index below n.
