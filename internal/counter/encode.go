@@ -215,8 +215,9 @@ func fail(calls []*Call, err error) {
 }
 
 // scriptError tells a Redis that cannot take writes from a defect, which must not pass for an outage.
+// A key turns "non local" if the script deletes it while its slot is migrating.
 func scriptError(text string) error {
-	for _, code := range [...]string{"OOM ", "READONLY ", "MISCONF ", "NOREPLICAS ", "MASTERDOWN ", "CLUSTERDOWN "} {
+	for _, code := range [...]string{"OOM ", "READONLY ", "MISCONF ", "NOREPLICAS ", "MASTERDOWN ", "CLUSTERDOWN ", "non local key"} {
 		if strings.Contains(text, code) {
 			return fmt.Errorf("%w: %s", ErrUnavailable, text)
 		}

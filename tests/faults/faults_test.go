@@ -227,10 +227,8 @@ func masters(t *testing.T, nodes []*testenv.RedisServer) (found []*testenv.Redis
 	return found
 }
 
-// migrate moves the slot of a key to another master, a key at a time, while calls go on.
-func (d *deployment) migrate(masters []*testenv.RedisServer, key string) {
-	t := d.t
-	var from, to *testenv.RedisServer
+// beginMigration marks the slot of a key as on its way to another master.
+func beginMigration(t *testing.T, masters []*testenv.RedisServer, key string) (slot any, from, to *testenv.RedisServer) {
 	await(t, func() error {
 		for i, node := range masters {
 			if node.Client().Exists(t.Context(), key).Err() == nil {
@@ -240,9 +238,16 @@ func (d *deployment) migrate(masters []*testenv.RedisServer, key string) {
 		}
 		return fmt.Errorf("no master serves %s", key)
 	})
-	slot, toID := do(t, from, "CLUSTER", "KEYSLOT", key), do(t, to, "CLUSTER", "MYID")
+	slot = do(t, from, "CLUSTER", "KEYSLOT", key)
 	do(t, to, "CLUSTER", "SETSLOT", slot, "IMPORTING", do(t, from, "CLUSTER", "MYID"))
-	do(t, from, "CLUSTER", "SETSLOT", slot, "MIGRATING", toID)
+	do(t, from, "CLUSTER", "SETSLOT", slot, "MIGRATING", do(t, to, "CLUSTER", "MYID"))
+	return slot, from, to
+}
+
+// migrate moves the slot of a key, a key at a time, while calls go on.
+func (d *deployment) migrate(masters []*testenv.RedisServer, key string) {
+	t := d.t
+	slot, from, to := beginMigration(t, masters, key)
 	host, port, _ := strings.Cut(to.Addr, ":")
 	for {
 		d.see(callers, done)
@@ -253,6 +258,6 @@ func (d *deployment) migrate(masters []*testenv.RedisServer, key string) {
 		do(t, from, "MIGRATE", host, port, keys[0], 0, patience.Milliseconds())
 	}
 	for _, node := range append([]*testenv.RedisServer{to, from}, masters...) {
-		do(t, node, "CLUSTER", "SETSLOT", slot, "NODE", toID)
+		do(t, node, "CLUSTER", "SETSLOT", slot, "NODE", do(t, to, "CLUSTER", "MYID"))
 	}
 }

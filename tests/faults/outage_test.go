@@ -217,6 +217,20 @@ func TestACounterThatIsTooHighInRedisHeals(t *testing.T) {
 	r.expect(consume, ask("durable"), "ok limit")
 }
 
+func TestAKeyDeletedInAMigratingSlotIsNoDefect(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.Cluster(t, 0)
+	r := serve(t, testenv.Postgres(t), cluster.URL, policies)
+	clearing := client.Request{Action: "local", Subject: "u", Policy: []string{"local"}}
+	r.expect(consume, ask("local"), "ok")
+	r.expect(reset, clearing, "ok")
+	r.expect(consume, ask("local"), "ok") // now both the counter and the mark of its reset exist
+	beginMigration(t, cluster.Masters, "{u}")
+	r.expect(reset, clearing, "503")
+	r.expect(consume, ask("local"), "ok")
+	r.expectUsed("local", 1)
+}
+
 func TestAMistakeDoesNotPassForAnOutage(t *testing.T) {
 	s := newStores(t)
 	r := s.serve()
