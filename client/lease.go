@@ -136,7 +136,7 @@ func (l *Lease) take(ctx context.Context) *block {
 		l.owed.Go(func() { _ = l.settle(context.Background(), b.id, 0) }) // it may have been granted
 	}
 	if err == nil && d.Allowed && (at.IsZero() || d.Granted < 1) {
-		d, err = Decision{}, errors.New("freqcap: a lease needs the answer's granted field and " + TimeHeader + " header")
+		d, err = Decision{}, errors.New("freqcap: a lease needs the answer's granted field and "+TimeHeader+" header")
 	}
 	if err != nil || !d.Allowed {
 		d, err = l.client.fallBack(&r, d, err)

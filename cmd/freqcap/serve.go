@@ -20,6 +20,7 @@ import (
 
 type serveCmd struct {
 	Listen      string        `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
+	GRPCListen  string        `name:"grpc-listen" placeholder:"ADDRESS" help:"Also serve Envoy's rate limit protocol, over gRPC, here."`
 	Data        string        `default:"freqcap-data" placeholder:"DIR" help:"Where to keep the embedded database and a generated admin key (default: ${default})."`
 	Postgres    string        `placeholder:"URL" help:"The Postgres database, as postgres://USER:PASSWORD@HOST/DATABASE."`
 	Redis       string        `placeholder:"URL" help:"Redis, as redis://HOST:PORT, redis+sentinel://HOSTS/MASTER or redis+cluster://HOSTS. Use rediss for TLS."`
@@ -63,7 +64,7 @@ func (c *serveCmd) Run(ctx context.Context, t *terminal) error {
 		return inFile(c.Bootstrap, err)
 	}
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
-	listen := server.Listen{Address: c.Listen, Certificate: c.TLSCert, Key: c.TLSKey, Drain: c.Drain}
+	listen := server.Listen{Address: c.Listen, GRPC: c.GRPCListen, Certificate: c.TLSCert, Key: c.TLSKey, Drain: c.Drain}
 	return s.Serve(ctx, listen, func(url string) { c.greet(t, s, url) })
 }
 

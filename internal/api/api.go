@@ -59,6 +59,7 @@ func New(c Config) *chi.Mux {
 		r.Post("/v1/"+string(op), a.decision(string(op), maxRequestBytes, a.single(op)))
 	}
 	r.Post("/v1/batch", a.decision("batch", maxBatchBytes, a.batch))
+	r.Get("/v1/gate", a.gate())
 	a.managementRoutes(r)
 	a.operationRoutes(r)
 	return r
@@ -77,28 +78,11 @@ func (a *API) wrongMethod(router *chi.Mux) http.HandlerFunc {
 	}
 }
 
-var (
-	errNoKey    = fault.Unauthenticated.Errorf("send an API key in the header Authorization: Bearer KEY")
-	errWrongKey = fault.Unauthenticated.Errorf("the API key is unknown or has been revoked")
-	errStarting = fault.Unavailable.Errorf("freqcap is starting, and waits for its stores")
-)
-
 func (a *API) authenticate(r *http.Request) (*catalog.Caller, error) {
 	if !a.status().Started { // the keys may be loaded before the policies are
-		return nil, errStarting
+		return nil, catalog.ErrStarting
 	}
-	var header string
-	if values := r.Header["Authorization"]; len(values) == 1 {
-		header = values[0]
-	}
-	scheme, secret, _ := strings.Cut(header, " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return nil, errNoKey
-	}
-	if caller, ok := a.catalog.Authenticate(strings.TrimSpace(secret)); ok {
-		return caller, nil
-	}
-	return nil, errWrongKey
+	return a.catalog.Bearer(r.Header["Authorization"])
 }
 
 // logDefect logs an error that callers are not shown, at most once a second.

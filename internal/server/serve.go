@@ -29,6 +29,8 @@ const (
 // Listen is where and how a server takes calls.
 type Listen struct {
 	Address string
+	// GRPC is the address for Envoy's rate limit protocol, which is off without one.
+	GRPC string
 	// With a certificate and its key, both PEM files, the server speaks TLS.
 	Certificate, Key string
 	// Drain is how long to go on serving, while not ready, after being told to stop.
@@ -70,9 +72,14 @@ func (s *Server) Serve(ctx context.Context, listen Listen, ready func(url string
 	web := &http.Server{Handler: s.Handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout,
 		WriteTimeout: writeTimeout, IdleTimeout: idleTimeout, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn)}
 	markBrief(web)
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
 	go func() { failed <- web.Serve(listener) }()
 	defer s.shutDown(ctx, web)
+	envoy, err := s.serveGRPC(ctx, listen.GRPC, security, failed)
+	if err != nil {
+		return err
+	}
+	defer envoy.Shutdown(stopTimeout)
 
 	if err := s.Start(ctx); err != nil {
 		if ctx.Err() != nil {
@@ -80,12 +87,14 @@ func (s *Server) Serve(ctx context.Context, listen Listen, ready func(url string
 		}
 		return err
 	}
+	envoy.Open()
 	ready(url)
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
 		s.config.Log.Info("stopping")
 		s.health.draining.Store(true)
+		envoy.Drain()
 		time.Sleep(listen.Drain)
 	}
 	return err

@@ -1,0 +1,77 @@
+package rls
+
+import (
+	descriptors "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
+	pb "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/request"
+)
+
+// readRequest makes one request of the entries of all descriptors. What it cannot honour is an
+// Invalid fault, never passed over.
+func readRequest(in *pb.RateLimitRequest) (r client.Request, err error) {
+	if len(in.Descriptors) == 0 {
+		return r, fault.Invalid.Errorf("a request needs at least one descriptor")
+	}
+	hits, err := hitsOf(in)
+	if err != nil {
+		return r, err
+	}
+	if r.Op = client.OpConsume; hits == 0 {
+		r.Op = client.OpPeek
+	} else if hits > 1 {
+		r.Cost = new(int64(hits))
+	}
+	r.Action = in.Domain
+	seen := make(map[string]string, 8)
+	for _, descriptor := range in.Descriptors {
+		for _, entry := range descriptor.Entries {
+			if earlier, ok := seen[entry.Key]; ok && earlier != entry.Value {
+				return r, fault.Invalid.Errorf("the entry %.60q has two values; all descriptors form one request, so give each its own descriptor_key", entry.Key)
+			}
+			seen[entry.Key] = entry.Value
+			addEntry(&r, entry)
+		}
+	}
+	return r, nil
+}
+
+func addEntry(r *client.Request, entry *descriptors.RateLimitDescriptor_Entry) {
+	switch entry.Key {
+	case "action":
+		r.Action = entry.Value
+	case "subject":
+		r.Subject = entry.Value
+	default:
+		if r.Attrs == nil {
+			r.Attrs = map[string]any{}
+		}
+		r.Attrs[entry.Key] = request.Typed(entry.Value)
+	}
+}
+
+// hitsOf returns the cost on which the descriptors agree. The request's 0 means 1, as it cannot be
+// told from none; a descriptor's 0 is meant.
+func hitsOf(in *pb.RateLimitRequest) (agreed uint64, err error) {
+	for i, descriptor := range in.Descriptors {
+		hits := uint64(max(in.HitsAddend, 1))
+		if descriptor.HitsAddend != nil {
+			hits = descriptor.HitsAddend.Value
+		}
+		switch {
+		case descriptor.Limit != nil:
+			return 0, fault.Invalid.Errorf("a descriptor cannot override the limit; use a policy's tiers, or an override")
+		case descriptor.IsNegativeHits:
+			return 0, fault.Invalid.Errorf("is_negative_hits names no charge to give back; use POST /v1/refund with an id")
+		case hits > uint64(policy.MaxAmount):
+			return 0, fault.Invalid.Errorf("hits_addend must be at most 10^12, not %d", hits)
+		case i > 0 && hits != agreed:
+			return 0, fault.Invalid.Errorf("the descriptors have different hits_addend, %d and %d, but form one request; send amounts as entries, for a policy's cost to read", agreed, hits)
+		}
+		agreed = hits
+	}
+	return agreed, nil
+}
