@@ -15,7 +15,7 @@ import (
 )
 
 // Kinds lists the kinds of thing that history tells of.
-var Kinds = []string{store.PolicyEntry, store.OverrideEntry, store.BanEntry, store.CounterEntry, store.KeyEntry, store.ErasureEntry}
+var Kinds = []string{store.PolicyEntry, store.OverrideEntry, store.BanEntry, store.CounterEntry, store.KeyEntry, store.ErasureEntry, store.WebhookEntry}
 
 // Entry says who changed what, when and why.
 type Entry struct {

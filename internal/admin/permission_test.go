@@ -1,6 +1,8 @@
 package admin_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"reflect"
 	"slices"
 	"testing"
@@ -55,6 +57,8 @@ func (r *replica) attemptOnPolicy(c *catalog.Caller, name string) map[string]att
 
 func TestEveryCallNeedsItsRole(t *testing.T) {
 	ctx, r := t.Context(), start(t, storetest.SQLite(t))
+	receiver := httptest.NewServer(http.NotFoundHandler())
+	defer receiver.Close()
 	for rank, role := range catalog.Roles {
 		c := &catalog.Caller{Name: "x", Role: role}
 		equal(t, c.CanDecide(), role != catalog.RoleViewer)
@@ -73,6 +77,11 @@ func TestEveryCallNeedsItsRole(t *testing.T) {
 		attempts["RunAudit"] = attempt{catalog.RoleEditor, errOf(r.RunAudit(ctx, c, "hygiene"))}
 		attempts["Backtests"] = attempt{catalog.RoleViewer, errOf(r.Backtests(ctx, c, admin.Paging{}))}
 		attempts["Erase"] = attempt{catalog.RoleAdmin, errOf(r.Erase(ctx, c, audit.Erasure{Subject: "u1", Reason: "asked"}))}
+		attempts["SetWebhook"] = attempt{catalog.RoleAdmin, errOf(r.SetWebhook(ctx, c, admin.Webhook{Name: "w", URL: receiver.URL}))}
+		attempts["Webhooks"] = attempt{catalog.RoleAdmin, errOf(r.Webhooks(ctx, c))}
+		attempts["TestWebhook"] = attempt{catalog.RoleAdmin, errOf(r.TestWebhook(ctx, c, "w"))}
+		attempts["Deliveries"] = attempt{catalog.RoleAdmin, errOf(r.Deliveries(ctx, c, "w"))}
+		attempts["DeleteWebhook"] = attempt{catalog.RoleAdmin, r.DeleteWebhook(ctx, c, "w")}
 		attempts["Keys"] = attempt{catalog.RoleAdmin, errOf(r.Keys(ctx, c))}
 		attempts["CreateKey"] = attempt{catalog.RoleAdmin, errOf(r.CreateKey(ctx, c, admin.NewKey{Name: "k", Role: catalog.RoleCaller}))}
 		attempts["RevokeKey"] = attempt{catalog.RoleAdmin, errOf(r.RevokeKey(ctx, c, "k", ""))}

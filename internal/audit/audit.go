@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
@@ -54,6 +55,7 @@ type Auditor struct {
 	audits    audits
 	readers   chan struct{}
 	backtests chan struct{}
+	sender    *http.Client
 
 	// life ends when the auditor is closed, and with it the jobs.
 	life context.Context //nolint:containedctx // it is the auditor's own, not a call's
@@ -73,7 +75,7 @@ func (s Settings) Check() error {
 // New returns an auditor that does nothing unasked until it is run. The settings must have passed Check.
 func New(c Config) *Auditor {
 	c.Retention, c.Log = cmp.Or(c.Retention, DefaultRetention), cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	a := &Auditor{config: c, store: c.Store, readers: make(chan struct{}, maxReaders), backtests: make(chan struct{}, maxBacktests)}
+	a := &Auditor{config: c, store: c.Store, sender: newSender(), readers: make(chan struct{}, maxReaders), backtests: make(chan struct{}, maxBacktests)}
 	a.audits, _ = plan(c.Schedules)
 	a.life, a.end = context.WithCancel(context.Background())
 	return a

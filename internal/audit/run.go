@@ -149,14 +149,14 @@ func (a *Auditor) startRun(ctx context.Context, x *audit, period int64, author s
 		if err != nil && !partial {
 			return err
 		}
-		findings, _ := p.compare(x.name, last.Findings, client.UnixMilli(t.row.At))
+		findings, fresh := p.compare(x.name, last.Findings, client.UnixMilli(t.row.At))
 		t.mu.Lock()
 		detail.Summary, detail.Found, t.row.Findings = p.summary, p.found, encode(findings)
 		if detail.Partial = partial; partial {
 			detail.Series, detail.Key = p.cursor.Series, []byte(p.cursor.Key)
 		}
 		t.mu.Unlock()
-		return nil
+		return a.announce(ctx, last.ID, fresh)
 	}
 	ended, err = a.start(ctx, t)
 	return t.row.ID, ended, err

@@ -29,10 +29,16 @@ type audits []*audit
 // plan lists the audits, each with its default schedule or the one chosen for it.
 func plan(chosen map[string]string) (all audits, err error) {
 	all = audits{
+		{name: "reconcile", spec: "7 * * * *", check: (*pass).reconcile,
+			description: "Compares Redis with the ledger, repairs drift and missing expiries, and reports an unsafe eviction setting."},
+		{name: "verify", spec: "20 3 * * *", check: (*pass).verify,
+			description: "Checks, from the charges alone, that no consume was admitted past a durable cap."},
 		{name: "abuse", spec: "10 0 * * *", check: (*pass).abuse,
 			description: "Names the keys that stand out in the reports of the last day."},
 		{name: "hygiene", spec: "40 * * * *", check: (*pass).hygiene,
 			description: "Finds policies that match nothing, actions with no policy, and overrides about to end."},
+		{name: "retention", spec: "50 4 * * *", check: (*pass).retention,
+			description: "Drops old detail, but never a charge that still counts."},
 	}
 	for name, spec := range chosen {
 		x, err := all.named(name)
@@ -105,6 +111,7 @@ func (a *Auditor) Run(ctx context.Context) {
 			clock.Schedule(x.schedule, due)
 		}
 	}
+	clock.Schedule(cron.Every(alertEvery), job("alerts", a.Alert))
 	clock.Start()
 	<-ctx.Done()
 	<-clock.Stop().Done()

@@ -56,9 +56,6 @@ func (s *Store) locked(ctx context.Context, ids []CounterID, work func(*sql.Conn
 	return err
 }
 
-// someCharges chooses up to rowsPerStep of the charges that match.
-func (s *Store) someCharges(where string) string { return s.someRows("charges", where) }
-
 // someRows returns a condition that holds for up to rowsPerStep of the rows that match.
 func (s *Store) someRows(table, where string) string {
 	if s.pool == nil {
@@ -72,7 +69,7 @@ func (s *Store) EraseCounter(ctx context.Context, id CounterID) (charges int64, 
 	const where = ` WHERE series = $1 AND key = $2`
 	for n := int64(rowsPerStep); n == rowsPerStep && err == nil; charges += n {
 		err = s.locked(ctx, []CounterID{id}, func(conn *sql.Conn) (err error) {
-			if n, err = changes(conn.ExecContext(ctx, `DELETE FROM charges`+s.someCharges(where), id.Series, []byte(id.Key))); err == nil && n < rowsPerStep {
+			if n, err = changes(conn.ExecContext(ctx, `DELETE FROM charges`+s.someRows("charges", where), id.Series, []byte(id.Key))); err == nil && n < rowsPerStep {
 				_, err = conn.ExecContext(ctx, `DELETE FROM counters`+where, id.Series, []byte(id.Key))
 			}
 			return err
