@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"time"
 
 	"github.com/freqcap/freqcap/internal/admin"
 )
@@ -12,7 +11,7 @@ import (
 type historyCmd struct {
 	Name   string      `arg:"" optional:"" help:"Only changes to this policy, or this API key."`
 	Values []string    `arg:"" optional:"" name:"value" help:"Only those that concern this key of the policy."`
-	Kind   string      `placeholder:"KIND" help:"Only one of policy, override, ban, counter and key."`
+	Kind   string      `placeholder:"KIND" help:"Only one of policy, override, ban, counter, key, erasure and webhook."`
 	Author string      `placeholder:"NAME" help:"Only changes made with this API key."`
 	From   instantFlag `placeholder:"TIME" help:"Only from this time, such as 2027-01-04."`
 	Until  instantFlag `placeholder:"TIME" help:"Only before this time."`
@@ -28,11 +27,8 @@ func (*historyCmd) Help() string {
 
 func (c *historyCmd) Run(ctx context.Context, t *terminal) error {
 	query := url.Values{"name": {c.Name}, "key": c.Values, "kind": {c.Kind}, "author": {c.Author}}
-	for name, flag := range map[string]instantFlag{"from": c.From, "until": c.Until} {
-		if !flag.at.IsZero() {
-			query.Set(name, flag.at.Format(time.RFC3339Nano))
-		}
-	}
+	c.From.addTo(query, "from")
+	c.Until.addTo(query, "until")
 	return list(ctx, t, &c.listFlags, "/v1/history", query, "AT AUTHOR DID TO REASON DETAIL", func(e admin.Entry) []string {
 		to := e.Name
 		if e.Key != nil {

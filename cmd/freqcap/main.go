@@ -28,13 +28,20 @@ type cli struct {
 	Export   exportCmd   `cmd:"" group:"Policies" help:"Print the policies as a file that apply reads."`
 	Policies policiesCmd `cmd:"" group:"Policies" help:"List, compare, restore and delete policies."`
 	Test     testCmd     `cmd:"" group:"Policies" help:"Run policy tests, with no server."`
+	Backtest backtestCmd `cmd:"" group:"Policies" help:"Show whom a draft would have refused of recorded traffic, against today."`
 	Replay   replayCmd   `cmd:"" group:"Policies" help:"Show what policies would have refused of past events, with no server."`
 	Schema   schemaCmd   `cmd:"" group:"Policies" help:"Print the JSON Schema of policy files."`
 
+	Explain   explainCmd   `cmd:"" group:"Support" help:"Show how a subject or another key stands, and why it was refused."`
 	Overrides overridesCmd `cmd:"" group:"Support" help:"Give single keys their own limits."`
 	Bans      bansCmd      `cmd:"" group:"Support" help:"List, set and lift bans."`
 	Counters  countersCmd  `cmd:"" group:"Support" help:"Look at or clear one key's counter."`
 	History   historyCmd   `cmd:"" group:"Support" help:"Show who changed what, when and why."`
+	Erase     eraseCmd     `cmd:"" group:"Support" help:"Forget one subject."`
+
+	Report   reportCmd   `cmd:"" group:"Abuse and audits" help:"Show who is refused most, sits at the cap, fans out or refunds."`
+	Audits   auditsCmd   `cmd:"" group:"Abuse and audits" help:"See what the scheduled audits found, or run one."`
+	Webhooks webhooksCmd `cmd:"" group:"Abuse and audits" help:"Choose where alerts are sent."`
 
 	Keys    keysCmd    `cmd:"" group:"Operations" help:"Create, list and revoke API keys."`
 	Import  importCmd  `cmd:"" group:"Operations" help:"Load past events into the durable policies."`

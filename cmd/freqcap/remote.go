@@ -49,7 +49,13 @@ func (r *remote) connection() (*url.URL, string, error) {
 	return base, strings.TrimSpace(string(key)), nil
 }
 
-// call makes one request. A []byte body is sent as it is, and any other but nil as JSON. The answer is
+// typed is a body with its content type.
+type typed struct {
+	contentType string
+	data        []byte
+}
+
+// call makes one request. A []byte or typed body is sent as it is, and any other but nil as JSON. The answer is
 // read into a *[]byte as it is, and into anything else as JSON. An error from the server is a *client.Problem.
 func (r *remote) call(ctx context.Context, method, path string, query url.Values, body, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -88,21 +94,28 @@ func (r *remote) request(ctx context.Context, method, path string, query url.Val
 	if err != nil {
 		return nil, err
 	}
-	payload, isRaw := body.([]byte)
-	if !isRaw && body != nil {
-		if payload, err = json.Marshal(body); err != nil {
+	var payload typed
+	switch body := body.(type) {
+	case nil:
+	case typed:
+		payload = body
+	case []byte:
+		payload.data = body
+	default:
+		payload.contentType = "application/json"
+		if payload.data, err = json.Marshal(body); err != nil {
 			return nil, err
 		}
 	}
 	address := base.JoinPath(path)
 	address.RawQuery = query.Encode()
-	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(payload))
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(payload.data))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+key)
-	if !isRaw && body != nil {
-		request.Header.Set("Content-Type", "application/json")
+	if payload.contentType != "" {
+		request.Header.Set("Content-Type", payload.contentType)
 	}
 	return request, nil
 }

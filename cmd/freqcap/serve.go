@@ -14,25 +14,28 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/server"
 )
 
 type serveCmd struct {
-	Listen      string        `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
-	GRPCListen  string        `name:"grpc-listen" placeholder:"ADDRESS" help:"Also serve Envoy's rate limit protocol, over gRPC, here."`
-	Data        string        `default:"freqcap-data" placeholder:"DIR" help:"Where to keep the embedded database and a generated admin key (default: ${default})."`
-	Postgres    string        `placeholder:"URL" help:"The Postgres database, as postgres://USER:PASSWORD@HOST/DATABASE."`
-	Redis       string        `placeholder:"URL" help:"Redis, as redis://HOST:PORT, redis+sentinel://HOSTS/MASTER or redis+cluster://HOSTS. Use rediss for TLS."`
-	RedisPrefix string        `default:"fc:" placeholder:"TEXT" help:"What every Redis key starts with (default: ${default})."`
-	AdminKey    string        `placeholder:"SECRET" help:"An admin API key of at least 16 characters. Without it, the first start makes one in --data."`
-	Bootstrap   string        `placeholder:"FILE" help:"A policy file, applied only to a database that never held a policy."`
-	Deadline    time.Duration `default:"500ms" help:"How long a decision may take when a store is down or hung."`
-	Drain       time.Duration `default:"0s" help:"How long to go on serving, while not ready, after SIGTERM."`
-	TLSCert     string        `name:"tls-cert" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
-	TLSKey      string        `name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
-	LogLevel    slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
-	LogFormat   string        `default:"text" enum:"text,json" help:"text or json."`
+	Listen      string            `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
+	GRPCListen  string            `name:"grpc-listen" placeholder:"ADDRESS" help:"Also serve Envoy's rate limit protocol, over gRPC, here."`
+	Data        string            `default:"freqcap-data" placeholder:"DIR" help:"Where to keep the embedded database and a generated admin key (default: ${default})."`
+	Postgres    string            `placeholder:"URL" help:"The Postgres database, as postgres://USER:PASSWORD@HOST/DATABASE."`
+	Redis       string            `placeholder:"URL" help:"Redis, as redis://HOST:PORT, redis+sentinel://HOSTS/MASTER or redis+cluster://HOSTS. Use rediss for TLS."`
+	RedisPrefix string            `default:"fc:" placeholder:"TEXT" help:"What every Redis key starts with (default: ${default})."`
+	AdminKey    string            `placeholder:"SECRET" help:"An admin API key of at least 16 characters. Without it, the first start makes one in --data."`
+	Bootstrap   string            `placeholder:"FILE" help:"A policy file, applied only to a database that never held a policy."`
+	Deadline    time.Duration     `default:"500ms" help:"How long a decision may take when a store is down or hung."`
+	Drain       time.Duration     `default:"0s" help:"How long to go on serving, while not ready, after SIGTERM."`
+	Retention   string            `default:"30d" placeholder:"SPAN" help:"How long to keep detail; a charge that still counts is kept regardless (default: ${default})."`
+	Audit       map[string]string `placeholder:"NAME=CRON" help:"An audit's schedule, such as verify='0 3 * * *', reconcile='@every 10m' or abuse=off. Repeat it, or part several with semicolons."`
+	TLSCert     string            `name:"tls-cert" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
+	TLSKey      string            `name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
+	LogLevel    slog.Level        `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
+	LogFormat   string            `default:"text" enum:"text,json" help:"text or json."`
 }
 
 func (*serveCmd) Help() string {
@@ -51,6 +54,11 @@ const ballastBytes = 48 << 20
 func (c *serveCmd) Run(ctx context.Context, t *terminal) error {
 	config := server.Config{Data: c.Data, Postgres: c.Postgres, Redis: c.Redis, RedisPrefix: c.RedisPrefix,
 		AdminKey: strings.TrimSpace(c.AdminKey), Deadline: c.Deadline, Log: c.logger(t)}
+	retention, err := policy.ParseDuration(c.Retention)
+	if err != nil {
+		return fmt.Errorf("--retention: %w", err)
+	}
+	config.Audit = audit.Settings{Retention: time.Duration(retention) * time.Millisecond, Schedules: c.Audit}
 	if c.Bootstrap != "" {
 		file, err := t.readFile(c.Bootstrap)
 		if err != nil {

@@ -61,6 +61,9 @@ func New(c Config) *chi.Mux {
 	r.Post("/v1/batch", a.decision("batch", maxBatchBytes, a.batch))
 	r.Get("/v1/gate", a.gate())
 	a.managementRoutes(r)
+	a.insightRoutes(r)
+	a.jobRoutes(r)
+	a.webhookRoutes(r)
 	a.operationRoutes(r)
 	return r
 }
