@@ -15,7 +15,7 @@ build:
 	$(BUILD) -o bin/freqcap ./cmd/freqcap
 
 # Every test, none skipped for want of a program.
-test: tools
+test: tools tests/openapi/node_modules
 	$(call in_modules,FREQCAP_TEST_REQUIRE=1 go test $(TESTFLAGS) ./...)
 
 # The fault suite, with one seed after another, for this long.
@@ -36,6 +36,11 @@ matrix: tools
 # The programs that the tests start.
 tools:
 	@scripts/install-test-tools.sh
+
+# The generator and compiler of the TypeScript client test.
+tests/openapi/node_modules: tests/openapi/package-lock.json | tools
+	cd tests/openapi && npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 vet:
 	$(call in_modules,go vet ./...)

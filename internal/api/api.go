@@ -60,6 +60,7 @@ func New(c Config) *chi.Mux {
 	}
 	r.Post("/v1/batch", a.decision("batch", maxBatchBytes, a.batch))
 	r.Get("/v1/gate", a.gate())
+	r.Get("/openapi.json", a.openAPI())
 	a.managementRoutes(r)
 	a.insightRoutes(r)
 	a.jobRoutes(r)

@@ -12,6 +12,8 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 )
 
+const reasonHeader = "Freqcap-Reason"
+
 // gate is consume for gateways: it answers in status and headers.
 func (a *API) gate() http.HandlerFunc {
 	timer := a.metrics.Timer("gate")
@@ -43,14 +45,18 @@ func (a *API) serveGate(w http.ResponseWriter, r *http.Request, q *query, refusa
 	if err := q.done(); err != nil {
 		return err
 	}
-	d, err := a.decide(r.Context(), caller, &req)
+	var d client.Decision
+	_, err = a.admission.run(len(r.URL.RawQuery), func() (_ []byte, err error) {
+		d, err = a.decide(r.Context(), caller, &req)
+		return nil, err
+	})
 	if err != nil {
 		return err
 	}
 	for name, value := range d.Headers(time.UnixMilli(a.limiter.Now())) {
 		w.Header().Set(name, value)
 	}
-	if w.Header().Set("Freqcap-Reason", string(d.Reason)); d.Allowed {
+	if w.Header().Set(reasonHeader, string(d.Reason)); d.Allowed {
 		w.WriteHeader(http.StatusNoContent)
 	} else {
 		d.WriteRefusal(w, refusal)

@@ -1,0 +1,99 @@
+package api
+
+import (
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/limiter"
+	"github.com/freqcap/freqcap/internal/policy"
+)
+
+// The parameters that several calls share.
+const (
+	pagingQuery    = " cursor limit:integer"
+	optionsQuery   = " reason dry_run:boolean force:boolean"
+	targetQuery    = " policy! key:list"
+	exceptionQuery = " policy key:list ended:boolean" + pagingQuery
+)
+
+type (
+	batchRequest struct {
+		Requests []client.Request `json:"requests" jsonschema:"maxItems=1000"`
+	}
+	batchAnswer struct {
+		Results []client.Result `json:"results"`
+	}
+	alive struct {
+		Alive bool `json:"alive"`
+	}
+)
+
+var (
+	onePolicy = content{"application/json": policy.Spec{}, "application/yaml": nil}
+	profile   = content{"application/octet-stream": nil}
+)
+
+// operations lists every route. A test fails on one that is missing.
+var operations = []operation{
+	decisionCall(client.OpConsume, "Ask whether an action may happen, and charge it if so"),
+	decisionCall(client.OpPeek, "Get the answer that consume would give, and change nothing"),
+	decisionCall(client.OpRecord, "Charge an action that has happened, even past the limit"),
+	decisionCall(client.OpSettle, "Correct the cost or attributes of the consume with this id, once"),
+	decisionCall(client.OpRefund, "Give back the consume with this id"),
+	decisionCall(client.OpReset, "Clear this request's counters in the named policies"),
+	{route: "POST /v1/batch", id: "batch", summary: "Make independent decision calls, in order", body: batchRequest{}, answer: batchAnswer{}},
+	{route: "GET /v1/gate", id: "gate", summary: "Consume for a gateway; attributes come as attrs.NAME or attrs_header.NAME",
+		query: "action subject cost:integer action_header subject_header cost_header refusal:integer", responses: object{
+			"204": gateResponse("Allowed."), "429": gateResponse("Refused."), "403": gateResponse("Refused, with refusal=403; otherwise, forbidden to this key.")}},
+
+	{route: "GET /v1/policies", id: "listPolicies", summary: "List the policies", query: "action", answer: admin.Page[admin.Policy]{}},
+	{route: "POST /v1/policies", id: "createPolicy", summary: "Save a policy", query: "replaces:integer" + optionsQuery, body: onePolicy, answer: admin.Outcome{}},
+	{route: "POST /v1/policies/apply", id: "applyPolicies", summary: "Apply a policy file, all or none", query: "prune:boolean" + optionsQuery,
+		body: content{"application/json": policyFile{}, "application/yaml": nil}, answer: admin.Outcome{}},
+	{route: "GET /v1/policies/{name}", id: "getPolicy", summary: "Get a policy, or one of its versions", query: "version:integer", answer: admin.Policy{}},
+	{route: "PUT /v1/policies/{name}", id: "putPolicy", summary: "Save a version of a policy", query: "replaces:integer" + optionsQuery, body: onePolicy, answer: admin.Outcome{}},
+	{route: "DELETE /v1/policies/{name}", id: "deletePolicy", summary: "Delete a policy", query: "replaces:integer" + optionsQuery, answer: admin.Outcome{}},
+	{route: "GET /v1/policies/{name}/versions", id: "listVersions", summary: "List a policy's versions", query: pagingQuery, answer: admin.Page[admin.Policy]{}},
+	{route: "GET /v1/policies/{name}/diff", id: "diffVersions", summary: "Compare two versions", query: "from:integer to:integer", answer: admin.Change{}},
+	{route: "POST /v1/policies/{name}/restore", id: "restorePolicy", summary: "Make an earlier version current",
+		query: "version:integer! replaces:integer" + optionsQuery, answer: admin.Outcome{}},
+	{route: "GET /v1/policies.yaml", id: "exportPolicies", summary: "Get every policy as a file", answer: content{"application/yaml": nil}},
+	{route: "GET /v1/policies.schema.json", id: "getPolicySchema", summary: "Get the JSON Schema of a policy file", answer: content{"application/schema+json": object{}}, open: true},
+
+	{route: "GET /v1/overrides", id: "listOverrides", summary: "List overrides", query: exceptionQuery, answer: admin.Page[admin.Override]{}},
+	{route: "POST /v1/overrides", id: "setOverride", summary: "Give one key its own limit", body: admin.Override{}, answer: admin.Override{}},
+	{route: "POST /v1/overrides/bulk", id: "setOverrides", summary: "Set many overrides", body: admin.Bulk[admin.Override]{}, answer: admin.Stored{}},
+	{route: "DELETE /v1/overrides", id: "removeOverride", summary: "Remove an override", query: "reason" + targetQuery, answer: struct{}{}},
+	{route: "GET /v1/bans", id: "listBans", summary: "List bans", query: exceptionQuery, answer: admin.Page[admin.Ban]{}},
+	{route: "POST /v1/bans", id: "setBan", summary: "Ban a key", body: admin.Ban{}, answer: admin.Ban{}},
+	{route: "POST /v1/bans/bulk", id: "setBans", summary: "Ban many keys", body: admin.Bulk[admin.Ban]{}, answer: admin.Stored{}},
+	{route: "DELETE /v1/bans", id: "liftBan", summary: "Lift a ban", query: "reason" + targetQuery, answer: struct{}{}},
+	{route: "GET /v1/counters", id: "getCounter", summary: "Get one counter", query: targetQuery, answer: client.Limit{}},
+	{route: "DELETE /v1/counters", id: "clearCounter", summary: "Clear one counter", query: "reason" + targetQuery, answer: client.Limit{}},
+	{route: "POST /v1/import", id: "importEvents", summary: "Load past actions into the durable policies", query: "timezone",
+		body: content{"text/csv": nil, "application/jsonl": nil}, answer: limiter.Imported{}},
+	{route: "GET /v1/history", id: "listHistory", summary: "List who changed what", query: "kind name author key:list from:time until:time" + pagingQuery, answer: admin.Page[admin.Entry]{}},
+	{route: "GET /v1/keys", id: "listKeys", summary: "List the API keys", answer: admin.Page[admin.Key]{}},
+	{route: "POST /v1/keys", id: "createKey", summary: "Make an API key, and show its secret once", body: admin.NewKey{}, answer: admin.Key{}},
+	{route: "DELETE /v1/keys/{name}", id: "revokeKey", summary: "Revoke an API key", query: "reason", answer: admin.Key{}},
+
+	{route: "GET /healthz", id: "health", summary: "Say that the process is alive", answer: alive{}, open: true},
+	{route: "GET /readyz", id: "ready", summary: "Say whether this replica takes calls", answer: Status{}, open: true, responses: object{
+		"503": object{"description": "Starting or stopping.", "content": object{"application/json": object{"schema": object{"$ref": "#/$defs/Status"}}}}}},
+	{route: "GET /metrics", id: "metrics", summary: "Get the Prometheus metrics", answer: content{"text/plain": nil}},
+	{route: "GET /openapi.json", id: "describe", summary: "Get this description", answer: object{}, open: true},
+	{route: "GET /debug/pprof/profile", id: "profileCPU", summary: "Take a CPU profile", query: "seconds:integer", answer: profile},
+	{route: "GET /debug/pprof/trace", id: "trace", summary: "Take an execution trace", query: "seconds:number", answer: profile},
+	{route: "GET /debug/pprof/{name}", id: "profile", summary: "Get one of Go's other profiles, such as heap", answer: profile},
+}
+
+func decisionCall(op client.Op, summary string) operation {
+	return operation{route: "POST /v1/" + string(op), id: string(op), summary: summary, body: client.Request{}, answer: client.Decision{}}
+}
+
+func gateResponse(description string) object {
+	headers := object{}
+	for _, name := range []string{client.RateLimitHeader, client.RateLimitPolicyHeader, client.RetryAfterHeader, reasonHeader} {
+		headers[name] = object{"schema": object{"type": "string"}}
+	}
+	return object{"description": description, "headers": headers}
+}
