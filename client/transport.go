@@ -98,16 +98,7 @@ func (c *Client) sendMany(ctx context.Context, batch *batchBody) ([]Result, erro
 	if err != nil {
 		return nil, err
 	}
-	answer := struct{ Results []Result }{make([]Result, 0, batch.count)}
-	if json.Unmarshal(r.body, &answer) != nil || len(answer.Results) != batch.count {
-		return nil, errNotFreqcap
-	}
-	for _, result := range answer.Results {
-		if result.Decision == nil && result.Error == nil {
-			return nil, errNotFreqcap
-		}
-	}
-	return answer.Results, nil
+	return decodeBatch(r.body, batch.count)
 }
 
 // Batch makes independent calls in order, each named by its Op, in as few HTTP requests as the

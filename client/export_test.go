@@ -1,0 +1,9 @@
+package client
+
+const Lanes = lanes
+
+func (c *Client) Queued() int {
+	c.queue.mu.Lock()
+	defer c.queue.mu.Unlock()
+	return len(c.queue.waiting)
+}
