@@ -79,7 +79,7 @@ func (op operation) describe(s *schemas, path string) object {
 	}
 	list := []object{}
 	for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
-		list = append(list, describeParameter(match[1], "path", true))
+		list = append(list, describeParameter(match[1]+map[string]string{"id": ":integer"}[match[1]], "path", true))
 	}
 	for name := range strings.FieldsSeq(op.query) {
 		name, required := strings.CutSuffix(name, "!")

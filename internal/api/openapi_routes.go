@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 )
@@ -11,6 +12,7 @@ import (
 const (
 	pagingQuery    = " cursor limit:integer"
 	optionsQuery   = " reason dry_run:boolean force:boolean"
+	spanQuery      = " from:time until:time"
 	targetQuery    = " policy! key:list"
 	exceptionQuery = " policy key:list ended:boolean" + pagingQuery
 )
@@ -21,6 +23,10 @@ type (
 	}
 	batchAnswer struct {
 		Results []client.Result `json:"results"`
+	}
+	backtestForm struct {
+		Policies string `json:"policies"`
+		Events   string `json:"events,omitempty"`
 	}
 	alive struct {
 		Alive bool `json:"alive"`
@@ -71,10 +77,32 @@ var operations = []operation{
 	{route: "DELETE /v1/counters", id: "clearCounter", summary: "Clear one counter", query: "reason" + targetQuery, answer: client.Limit{}},
 	{route: "POST /v1/import", id: "importEvents", summary: "Load past actions into the durable policies", query: "timezone",
 		body: content{"text/csv": nil, "application/jsonl": nil}, answer: limiter.Imported{}},
-	{route: "GET /v1/history", id: "listHistory", summary: "List who changed what", query: "kind name author key:list from:time until:time" + pagingQuery, answer: admin.Page[admin.Entry]{}},
+	{route: "GET /v1/history", id: "listHistory", summary: "List who changed what", query: "kind name author key:list" + spanQuery + pagingQuery, answer: admin.Page[admin.Entry]{}},
 	{route: "GET /v1/keys", id: "listKeys", summary: "List the API keys", answer: admin.Page[admin.Key]{}},
 	{route: "POST /v1/keys", id: "createKey", summary: "Make an API key, and show its secret once", body: admin.NewKey{}, answer: admin.Key{}},
 	{route: "DELETE /v1/keys/{name}", id: "revokeKey", summary: "Revoke an API key", query: "reason", answer: admin.Key{}},
+
+	{route: "GET /v1/subjects/{subject}", id: "explainSubject", summary: "Say how a subject stands, and why it was refused", query: "policy before:time limit:integer", answer: admin.Explanation{}},
+	{route: "DELETE /v1/subjects/{subject}", id: "eraseSubject", summary: "Erase what is kept of a subject", query: "reason any_key:boolean", answer: audit.Erased{}},
+	{route: "GET /v1/reports", id: "listReports", summary: "List the kinds of report", answer: admin.Page[audit.ReportKind]{}},
+	{route: "GET /v1/reports/{name}", id: "getReport", summary: "Get a report, as json or csv", query: "policy attribute limit:integer format" + spanQuery,
+		answer: content{"application/json": audit.Report{}, "text/csv": nil}},
+	{route: "GET /v1/traffic", id: "getTraffic", summary: "Count decisions over time", query: "policy step" + spanQuery, answer: audit.Traffic{}},
+	{route: "GET /v1/actions", id: "listActions", summary: "List the actions that were seen", query: "no_policy:boolean" + spanQuery, answer: admin.Page[audit.Action]{}},
+	{route: "GET /v1/audits", id: "listAudits", summary: "List the audits", answer: admin.Page[audit.Audit]{}},
+	{route: "GET /v1/audits/{name}/runs", id: "listRuns", summary: "List an audit's runs", query: pagingQuery, answer: admin.Page[audit.Run]{}},
+	{route: "POST /v1/audits/{name}/runs", id: "runAudit", summary: "Run an audit now", answer: audit.Run{}},
+	{route: "GET /v1/audits/{name}/runs/{id}", id: "getRun", summary: "Get one run of an audit", answer: audit.Run{}},
+	{route: "GET /v1/backtests", id: "listBacktests", summary: "List the back-tests", query: pagingQuery, answer: admin.Page[audit.Backtest]{}},
+	{route: "POST /v1/backtests", id: "startBacktest", summary: "Try a policy file on past events", query: "prune:boolean timezone" + spanQuery,
+		body: content{"application/json": policyFile{}, "application/yaml": nil, "multipart/form-data": backtestForm{}}, answer: audit.Backtest{}},
+	{route: "GET /v1/backtests/{id}", id: "getBacktest", summary: "Get a back-test", answer: audit.Backtest{}},
+	{route: "DELETE /v1/backtests/{id}", id: "cancelBacktest", summary: "Cancel a back-test", answer: audit.Backtest{}},
+	{route: "GET /v1/webhooks", id: "listWebhooks", summary: "List the webhooks", answer: admin.Page[admin.Webhook]{}},
+	{route: "POST /v1/webhooks", id: "setWebhook", summary: "Save a webhook", body: admin.Webhook{}, answer: admin.Webhook{}},
+	{route: "DELETE /v1/webhooks/{name}", id: "deleteWebhook", summary: "Delete a webhook", answer: struct{}{}},
+	{route: "POST /v1/webhooks/{name}/test", id: "testWebhook", summary: "Send a test event", answer: admin.Delivery{}},
+	{route: "GET /v1/webhooks/{name}/deliveries", id: "listDeliveries", summary: "List a webhook's deliveries", answer: admin.Page[admin.Delivery]{}},
 
 	{route: "GET /healthz", id: "health", summary: "Say that the process is alive", answer: alive{}, open: true},
 	{route: "GET /readyz", id: "ready", summary: "Say whether this replica takes calls", answer: Status{}, open: true, responses: object{

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,10 +18,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/freqcaptest"
 	"github.com/freqcap/freqcap/internal/api"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/metrics"
+	"github.com/freqcap/freqcap/internal/request"
 )
 
 const policies = `policies:
@@ -34,6 +37,7 @@ const (
 )
 
 // calls are made in order: a status, a method, a path and perhaps a body. Every operation needs one that succeeds.
+// SELF stands for the service's URL, and ID for the last id that was answered.
 var calls = []string{
 	`200 POST /v1/consume {"action": "rename", "subject": 42, "id": "a", "attrs": {"ip": "203.0.113.9"}}`,
 	`200 POST /v1/consume {"action": "rename", "subject": 42}`,
@@ -61,6 +65,12 @@ var calls = []string{
 	"200 POST /v1/import time,action,subject\n2027-01-04T09:00:00Z,rename,u7",
 	`200 POST /v1/keys {"name": "app", "role": "caller"}`, `200 GET /v1/keys`, `200 DELETE /v1/keys/app`,
 	`200 GET /v1/history`,
+	`200 GET /v1/subjects/42`, `200 GET /v1/reports`, `200 GET /v1/reports/shadow`, `200 GET /v1/reports/shadow?format=csv`,
+	`200 GET /v1/traffic`, `200 GET /v1/actions`, `200 DELETE /v1/subjects/42?reason=asked`,
+	`200 POST /v1/audits/hygiene/runs`, `200 GET /v1/audits/hygiene/runs/ID`, `200 GET /v1/audits/hygiene/runs`, `200 GET /v1/audits`,
+	`200 POST /v1/backtests {"policies": [` + spec + `]}`, `200 GET /v1/backtests/ID`, `200 DELETE /v1/backtests/ID`, `200 GET /v1/backtests`,
+	`200 POST /v1/webhooks {"name": "ops", "url": "SELF/healthz"}`, `200 POST /v1/webhooks/ops/test`,
+	`200 GET /v1/webhooks/ops/deliveries`, `200 GET /v1/webhooks`, `200 DELETE /v1/webhooks/ops`,
 	`200 GET /healthz`, `200 GET /readyz`, `200 GET /metrics`, `200 GET /openapi.json`,
 	`200 GET /debug/pprof/profile?seconds=1`, `200 GET /debug/pprof/trace?seconds=0.01`, `200 GET /debug/pprof/heap`,
 }
@@ -153,7 +163,11 @@ func TestEveryRouteIsDescribed(t *testing.T) {
 func TestRealAnswersFitTheirSchemas(t *testing.T) {
 	s := freqcaptest.New(t, policies)
 	d, routes, succeeded := describe(t, s), router(), map[string]bool{}
+	var last struct {
+		ID int64 `json:"id"`
+	}
 	for _, call := range calls {
+		call = strings.NewReplacer("SELF", s.URL, "/ID", fmt.Sprint("/", last.ID)).Replace(call)
 		fields := append(strings.SplitN(call, " ", 4), "")
 		want, method, target, body := fields[0], fields[1], fields[2], fields[3]
 		concrete, _, _ := strings.Cut(target, "?")
@@ -163,6 +177,7 @@ func TestRealAnswersFitTheirSchemas(t *testing.T) {
 			t.Errorf("%s: got %d %s", call, status, answer)
 			continue
 		}
+		_ = json.Unmarshal(answer, &last) // most answers have no id
 		if strings.HasPrefix(body, "{") {
 			d.hold(t, call, []byte(body), "paths", path, verb, "requestBody", "content", "application/json")
 		}
@@ -193,8 +208,8 @@ var takes = regexp.MustCompile(`which takes ([^"]*)`)
 
 // holdParameters has a call that refuses unknown parameters name its own, and looks for each in the description.
 func (d *description) holdParameters(t *testing.T, s *freqcaptest.Service, method, path, concrete, body string) {
-	if method == http.MethodPost && body != "" && !strings.HasPrefix(path, "/v1/policies") || strings.HasPrefix(path, "/debug") {
-		return
+	if slices.Contains(request.Ops, client.Op(strings.TrimPrefix(path, "/v1/"))) || path == "/v1/batch" || strings.HasPrefix(path, "/debug") {
+		return // these ignore the query, and would be carried out again
 	}
 	_, _, answer := send(t, s, method, concrete+"?unknown", body)
 	if match := takes.FindSubmatch(answer); match != nil {
