@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -56,11 +57,18 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 const exitError = 2
 
+// ballastBytes is never touched, so it takes no memory. It makes the collector, which would otherwise
+// run many times a second on a small heap, wait for that much more garbage.
+const ballastBytes = 48 << 20
+
 func main() {
+	ballast := make([]byte, ballastBytes)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the program at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 // run carries out a command line, and returns the exit status.

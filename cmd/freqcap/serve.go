@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -47,10 +46,6 @@ Examples:
   freqcap serve --listen :8080 --postgres postgres://freqcap@db/freqcap --redis redis://cache:6379`
 }
 
-// ballastBytes is never touched, so it takes no memory. It makes the collector, which would otherwise
-// run many times a second on a small heap, wait for that much more garbage.
-const ballastBytes = 48 << 20
-
 func (c *serveCmd) Run(ctx context.Context, t *terminal) error {
 	config := server.Config{Data: c.Data, Postgres: c.Postgres, Redis: c.Redis, RedisPrefix: c.RedisPrefix,
 		AdminKey: strings.TrimSpace(c.AdminKey), Deadline: c.Deadline, Log: c.logger(t)}
@@ -71,7 +66,6 @@ func (c *serveCmd) Run(ctx context.Context, t *terminal) error {
 	if err != nil {
 		return inFile(c.Bootstrap, err)
 	}
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	listen := server.Listen{Address: c.Listen, GRPC: c.GRPCListen, Certificate: c.TLSCert, Key: c.TLSKey, Drain: c.Drain}
 	return s.Serve(ctx, listen, func(url string) { c.greet(t, s, url) })
 }
