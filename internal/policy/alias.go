@@ -5,8 +5,8 @@ import "go.yaml.in/yaml/v3"
 const (
 	maxDepth = 64
 	// maxWeight bounds a document with its aliases written out: a value weighs 1, and so do 32 bytes of text.
-	maxWeight = 1_000_000
-	tooHeavy  = "the file holds more than a million values, counting each use of an alias; split it"
+	maxWeight = 500_000
+	tooHeavy  = "the file holds more than half a million values, counting each use of an alias; split it"
 )
 
 // expand replaces the aliases and merge keys under root by what they stand for, which they then share.

@@ -201,6 +201,11 @@ func (c *compiler) zone() {
 		}
 	}
 	c.zoneFrom = c.optional("timezone_from", &s.TimezoneFrom, yieldsText)
+	if c.zoneFrom != nil {
+		if name, ok := c.zoneFrom.constant.(string); ok && loadZone(name) == nil {
+			c.wrong("timezone_from", "%.60q is not an IANA time zone; for one zone for everybody, write timezone: Asia/Shanghai", name)
+		}
+	}
 	if s.Timezone != "" && s.TimezoneFrom != "" {
 		c.wrong("timezone_from", "cannot be used with timezone; for a fallback, write has(attrs.tz) ? attrs.tz : 'Europe/Paris'")
 	}

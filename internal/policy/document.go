@@ -98,12 +98,15 @@ func readJSON(text []byte) (*yaml.Node, error) {
 }
 
 func readYAML(text []byte) (*yaml.Node, error) {
-	// The parser builds the whole tree at once, so its size is judged first, by the marks that start values.
-	marks := 0
-	for _, mark := range []byte(",:-[{?!") {
-		marks += bytes.Count(text, []byte{mark})
+	// The parser builds the whole tree at once, so it is first judged by the most nodes that its marks can start.
+	nodes := 0
+	for _, mark := range []string{"[", "! ", "- ", "-\t", "-\n", "-\r", "-\xc2", "-\xe2"} { // a dash counts before a blank or any line break
+		nodes += bytes.Count(text, []byte(mark))
 	}
-	if marks > maxWeight {
+	for _, mark := range []byte(",:{?") {
+		nodes += 2 * bytes.Count(text, []byte{mark})
+	}
+	if nodes > maxWeight {
 		return nil, mistakeAt(0, tooHeavy)
 	}
 	var root *yaml.Node

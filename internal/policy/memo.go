@@ -5,10 +5,14 @@ import (
 	"sync"
 )
 
+// memoUnit is the length of key for which a value counts once more: a long expression compiles to a large program.
+const memoUnit = 128
+
 // memo remembers up to room values that can be worked out again, and starts over when it is full.
 type memo[V any] struct {
 	room   int
 	mu     sync.RWMutex
+	used   int
 	values map[string]V
 }
 
@@ -22,8 +26,9 @@ func (m *memo[V]) get(key string) (V, bool) {
 func (m *memo[V]) put(key string, value V) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.values == nil || len(m.values) >= m.room {
-		m.values = map[string]V{}
+	if m.values == nil || m.used >= m.room {
+		m.values, m.used = map[string]V{}, 0
 	}
+	m.used += 1 + len(key)/memoUnit
 	m.values[strings.Clone(key)] = value
 }

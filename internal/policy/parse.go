@@ -1,13 +1,18 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// MaxPolicies bounds the policies in one list.
-const MaxPolicies = 20_000
+const (
+	// MaxPolicies bounds the policies in one list.
+	MaxPolicies = 10_000
+	// maxExpressionBytes bounds the different expressions of one list together, and so the time to compile them.
+	maxExpressionBytes = 512 << 10
+)
 
 // ParseFile reads a YAML or JSON file with a `policies` list, which may be empty. The specs are valid
 // and canonical. Otherwise the error is one Invalid fault that lists every mistake.
@@ -70,6 +75,9 @@ func parseList(list *yaml.Node, found mistakes) ([]Spec, error) {
 	case len(list.Content) > MaxPolicies:
 		found.add(list.Line, "policies", "lists %d policies; the most is %d", len(list.Content), MaxPolicies)
 		return nil, found.err()
+	case expressionBytes(list) > maxExpressionBytes:
+		found.add(list.Line, "policies", "the different expressions come to more than %d KB; split the file", maxExpressionBytes>>10)
+		return nil, found.err()
 	}
 	specs, lines := make([]Spec, 0, len(list.Content)), map[string]int{}
 	for _, node := range list.Content {
@@ -88,6 +96,27 @@ func parseList(list *yaml.Node, found mistakes) ([]Spec, error) {
 		return nil, found.err()
 	}
 	return specs, nil
+}
+
+// expressionBytes adds up the lengths of the different expressions under a node.
+func expressionBytes(root *yaml.Node) (total int) {
+	seen := map[string]bool{}
+	walk(root, func(n *yaml.Node) {
+		if n.Kind != yaml.MappingNode {
+			return
+		}
+		for key, value := range pairs(n) {
+			if !slices.Contains([]string{"when", "by", "cost", "distinct", "timezone_from"}, fieldName(key.Value)) {
+				continue
+			}
+			for _, text := range append([]*yaml.Node{value}, value.Content...) {
+				if !seen[text.Value] {
+					seen[text.Value], total = true, total+len(text.Value)
+				}
+			}
+		}
+	})
+	return total
 }
 
 // readPolicy reads and compiles one policy. The reader holds the mistakes of both steps.

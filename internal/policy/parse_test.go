@@ -81,6 +81,9 @@ var wrongFields = []struct{ lines, field, says string }{
 	{"mode: dry", "mode", "enforce, shadow and off"},
 	{"on_error: open", "on_error", "deny, allow and local"},
 	{"durable: maybe", "durable", "true or false"},
+	{"window: 1m", "window", `did you mean "per"`},
+	{"Key: attrs.ip", "Key", `did you mean "by"`},
+	{"ban: {after: 1, for: 1m, window: 1m}", "ban.window", `did you mean "within"`},
 	{"mesage: hello", "mesage", `did you mean "message"`},
 	{"owner: me", "owner", "nearest"},
 	{`message: "\e[31m"`, "message", "control character"},
@@ -115,6 +118,7 @@ var wrongFields = []struct{ lines, field, says string }{
 	{"algorithm: calendar\ntimezone: localtime", "timezone", "IANA"},
 	{"algorithm: calendar\ntimezone_from: cost", "timezone_from", "must give text"},
 	{"algorithm: calendar\ntimezone: UTC\ntimezone_from: attrs.tz", "timezone_from", "fallback"},
+	{"algorithm: calendar\ntimezone_from: \"'Mars'\"", "timezone_from", "IANA"},
 	{"slices: 10", "slices", "only for algorithm sliding"},
 	{"algorithm: sliding\nslices: 1", "slices", "2 to 1,000"},
 	{"algorithm: sliding\nslices: 7", "slices", "does is 6"},
@@ -264,6 +268,22 @@ func TestWrongFiles(t *testing.T) {
 	}
 	if specs, err := ParseFile([]byte("policies: []")); err != nil || len(specs) != 0 {
 		t.Errorf("an empty list gave %v, %v", specs, err)
+	}
+}
+
+func TestOnlyDifferentExpressionsCountAgainstAFile(t *testing.T) {
+	file := func(kinds int) []byte {
+		text := []byte("policies:\n")
+		for i := range 200 {
+			text = fmt.Appendf(text, "- {name: p%d, action: a, limit: 1, per: 1m, algorithm: fixed, when: subject == '%04000d'}\n", i, i%kinds)
+		}
+		return text
+	}
+	if specs, err := ParseFile(file(2)); len(specs) != 200 {
+		t.Errorf("two expressions, often repeated: %v", err)
+	}
+	if _, err := ParseFile(file(200)); err == nil || !strings.Contains(err.Error(), "more than 512 KB") {
+		t.Errorf("800 KB of expressions: %v", err)
 	}
 }
 

@@ -69,6 +69,26 @@ func (r *reader) mapping(node *yaml.Node, path string, known fields) {
 	}
 }
 
+// synonyms lists what other limiters, and people, call the fields.
+var synonyms = map[string][]string{
+	"name":        {"id", "title", "policy"},
+	"description": {"comment", "note", "notes"},
+	"action":      {"event", "events", "endpoint", "route", "path", "resource", "operation"},
+	"limit":       {"rate", "max", "maximum", "cap", "quota", "count", "times", "requests", "max_requests", "requests_per_unit"},
+	"per":         {"window", "period", "interval", "duration", "unit", "every", "ttl", "time_window"},
+	"algorithm":   {"type", "kind", "strategy", "algo"},
+	"by":          {"key", "keys", "key_by", "group_by", "scope", "subject"},
+	"when":        {"if", "condition", "conditions", "match", "filter", "where"},
+	"cost":        {"weight", "amount"},
+	"distinct":    {"unique"},
+	"mode":        {"enabled", "disabled", "shadow", "shadow_mode", "dry_run"},
+	"timezone":    {"tz", "zone"},
+	"burst":       {"capacity", "bucket_size"},
+	"after":       {"strikes", "threshold"},
+	"within":      {"window", "period", "per"},
+	"for":         {"duration", "length"},
+}
+
 func (r *reader) unknown(key *yaml.Node, prefix string, known fields) {
 	if len(r.found) >= maxMistakes {
 		return
@@ -80,6 +100,11 @@ func (r *reader) unknown(key *yaml.Node, prefix string, known fields) {
 	}
 	names := slices.Sorted(maps.Keys(known))
 	name, slip := nearest(fieldName(key.Value), names)
+	for _, meant := range names {
+		if slices.Contains(synonyms[meant], fieldName(key.Value)) {
+			name, slip = meant, true
+		}
+	}
 	if !slip {
 		r.found.add(key.Line, field, "unknown field; the nearest is %q, of %s", name, series(names, "and"))
 		return
