@@ -58,7 +58,7 @@ func New(c Config) *chi.Mux {
 	for _, op := range request.Ops {
 		r.Post("/v1/"+string(op), a.decision(string(op), maxRequestBytes, a.single(op)))
 	}
-	r.Post("/v1/batch", a.decision("batch", maxBatchBytes, a.batch))
+	r.Post("/v1/batch", a.asItArrives(a.decision("batch", maxBatchBytes, a.batch)))
 	r.Get("/v1/gate", a.gate())
 	r.Get("/openapi.json", a.openAPI())
 	a.managementRoutes(r)
