@@ -64,11 +64,14 @@ func (c *bansLift) Run(ctx context.Context, t *terminal) error {
 type bansLoad struct{ exceptionsLoad }
 
 func (*bansLoad) Help() string {
-	return `Each line is like this:
+	return loadHelp + `
+
+  policy,key,for,reason
+  sms-per-network,203.0.113.0/24,7d,SMS pumping
 
   {"policy": "sms-per-network", "key": "203.0.113.0/24", "for": "7d", "reason": "SMS pumping"}`
 }
 
 func (c *bansLoad) Run(ctx context.Context, t *terminal) error {
-	return load[admin.Ban](ctx, t, &c.exceptionsLoad, "/v1/bans/bulk")
+	return load(ctx, t, &c.exceptionsLoad, "/v1/bans/bulk", func(b *admin.Ban) *admin.Exception { return &b.Exception })
 }

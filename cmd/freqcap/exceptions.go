@@ -1,29 +1,17 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/replay"
 )
-
-// loadChunk keeps a call of the longest lines that people write well within the limit on a body.
-const loadChunk = 2000
 
 // target is the arguments that name one key of one policy.
 type target struct {
@@ -90,55 +78,4 @@ func (c *exceptionsEnd) end(ctx context.Context, t *terminal, path, done string)
 		return err
 	}
 	return c.show(t, answer, func() { t.line("%s of %s under %s.", done, keyText(c.Values), c.Policy) })
-}
-
-// exceptionsLoad is what loading overrides and loading bans share.
-type exceptionsLoad struct {
-	File string `arg:"" help:"A file with one JSON object a line, as the API takes it, or - for standard input."`
-	output
-	remote
-}
-
-// load reads the whole file, and then sends it in parts, each of which is stored whole or not at all.
-func load[T any](ctx context.Context, t *terminal, c *exceptionsLoad, path string) error {
-	items, lines, err := readLines[T](t, c.File)
-	if err != nil {
-		return err
-	}
-	var total admin.Stored
-	for chunk := range slices.Chunk(items, loadChunk) {
-		err := c.call(ctx, http.MethodPost, path, nil, admin.Bulk[T]{Items: chunk}, &admin.Stored{})
-		if problem, ok := errors.AsType[*client.Problem](err); ok && len(problem.Errors) > 0 && problem.Errors[0].Line <= len(chunk) {
-			err = fmt.Errorf("%s:%d: %s", c.File, lines[total.Count+max(problem.Errors[0].Line-1, 0)], problem.Errors[0].Message)
-		}
-		if err != nil {
-			return fmt.Errorf("%w\n%d of %d were stored; it is safe to load the file again", err, total.Count, len(items))
-		}
-		total.Count += len(chunk)
-	}
-	return c.show(t, total, func() { t.line("Stored %d.", total.Count) })
-}
-
-// readLines returns the items of a JSON Lines file, and the line of each.
-func readLines[T any](t *terminal, path string) (items []T, lines []int, err error) {
-	file, err := t.readFile(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	scanner := bufio.NewScanner(transform.NewReader(bytes.NewReader(file), unicode.BOMOverride(transform.Nop)))
-	line := 1
-	for ; scanner.Scan(); line++ {
-		if len(bytes.TrimSpace(scanner.Bytes())) == 0 {
-			continue
-		}
-		var item T
-		if err := json.Unmarshal(scanner.Bytes(), &item, json.RejectUnknownMembers(true)); err != nil {
-			return nil, nil, fmt.Errorf("%s:%d: each line must be one JSON object, as --help shows: %w", path, line, err)
-		}
-		items, lines = append(items, item), append(lines, line)
-	}
-	if err := scanner.Err(); err != nil {
-		return nil, nil, fmt.Errorf("%s:%d: each line must be one JSON object, of up to 64 KiB: %w", path, line, err)
-	}
-	return items, lines, nil
 }

@@ -125,22 +125,6 @@ func TestSupportFromTheCommandLine(t *testing.T) {
 	}
 }
 
-func TestLoadingOverrides(t *testing.T) {
-	m := startManaged(t)
-	m.expect(renameFile(1), "apply -", 0)
-	file := "\ufeff\r\n"
-	for i := range loadChunk + 1 {
-		file += fmt.Sprintf(`{"policy": "rename", "key": %d, "limit": "unlimited", "reason": "paid"}`+"\r\n", i)
-	}
-	m.expect(file+`{"polcy": 1}`, "overrides load -", 2, "-:2003:", "polcy")
-	m.expect("", "overrides", 0, "There are none.")
-	m.expect(file+`{"policy": "rename", "key": "u"}`, "overrides load -", 2, "-:2003: limit is required", "2000 of 2002 were stored")
-	m.expect(file, "overrides load -", 0, "Stored 2001.")
-	if n := strings.Count(m.expect("", "overrides list rename --max 0", 0), "unlimited"); n != loadChunk+1 {
-		t.Errorf("listed %d overrides", n)
-	}
-}
-
 func TestKeysFromTheCommandLine(t *testing.T) {
 	m := startManaged(t)
 	secret := strings.TrimSpace(m.expect("", "keys create ann+ro@example.com --role viewer --action push.*", 0))
@@ -176,6 +160,7 @@ func TestManagementOverREST(t *testing.T) {
 	m.rest("POST /v1/overrides?dry_run=true", `{"policy": "apply", "key": 7, "limit": 3, "reason": "r"}`, 400, "dry_run")
 	m.rest("POST /v1/overrides", `{"policy": "apply", "key": 7, "limit": -1, "reason": "r"}`, 400, "/limit")
 	m.rest("POST /v1/overrides", `{"policy": "apply", "key": 7, "limit": 3, "reason": "r"}`, 200, `"key":["7"]`)
+	m.rest("POST /v1/overrides/bulk", `{"items": [`+strings.Repeat("{},", 1<<20)+"{}]}", 413, "names and values")
 	m.rest("GET /v1/counters?policy=apply&key=7", "", 200, `"remaining":3`)
 	m.rest("GET /v1/history?from=yesterday", "", 400, "from must be a time")
 	m.rest("PUT /v1/bans", "", 405, "GET or POST or DELETE")

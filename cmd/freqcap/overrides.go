@@ -69,11 +69,14 @@ func (c *overridesRemove) Run(ctx context.Context, t *terminal) error {
 type overridesLoad struct{ exceptionsLoad }
 
 func (*overridesLoad) Help() string {
-	return `Each line is like this:
+	return loadHelp + `
+
+  policy,key,limit,for,reason
+  api-calls,acme,5000,90d,contract
 
   {"policy": "api-calls", "key": "acme", "limit": 5000, "for": "90d", "reason": "contract"}`
 }
 
 func (c *overridesLoad) Run(ctx context.Context, t *terminal) error {
-	return load[admin.Override](ctx, t, &c.exceptionsLoad, "/v1/overrides/bulk")
+	return load(ctx, t, &c.exceptionsLoad, "/v1/overrides/bulk", func(o *admin.Override) *admin.Exception { return &o.Exception })
 }

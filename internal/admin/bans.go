@@ -32,7 +32,7 @@ func banOf(x *store.Exception) Ban {
 
 // SetBan bans a key, in place of any manual ban that it had, and returns the ban as stored. It needs support.
 func (a *Admin) SetBan(ctx context.Context, caller *catalog.Caller, b Ban) (Ban, error) {
-	rows, err := setAll(ctx, a, caller, []Ban{b})
+	rows, err := setAll(ctx, a, caller, Bulk[Ban]{Items: []Ban{b}})
 	if err != nil {
 		return Ban{}, err
 	}
@@ -41,7 +41,7 @@ func (a *Admin) SetBan(ctx context.Context, caller *catalog.Caller, b Ban) (Ban,
 
 // SetBans is SetBan for up to MaxBulk keys, all or none.
 func (a *Admin) SetBans(ctx context.Context, caller *catalog.Caller, b Bulk[Ban]) (Stored, error) {
-	rows, err := setAll(ctx, a, caller, b.Items)
+	rows, err := setAll(ctx, a, caller, b)
 	return Stored{Count: len(rows)}, err
 }
 

@@ -34,6 +34,8 @@ type Exception struct {
 // Bulk is many overrides or bans, to be set in one call.
 type Bulk[T any] struct {
 	Items []T `json:"items"`
+	// DryRun checks the items, and stores none.
+	DryRun bool `json:"-"`
 }
 
 // Stored is the answer to a Bulk.
@@ -102,7 +104,8 @@ func rowOf(s setting, set *policy.Set, caller *catalog.Caller, now int64) (store
 }
 
 // setAll stores all the settings or none. In an error about one of several, Line is its place, from 1.
-func setAll[T setting](ctx context.Context, a *Admin, caller *catalog.Caller, all []T) ([]store.Exception, error) {
+func setAll[T setting](ctx context.Context, a *Admin, caller *catalog.Caller, b Bulk[T]) ([]store.Exception, error) {
+	all := b.Items
 	if err := require(caller, catalog.RoleSupport); err != nil {
 		return nil, err
 	}
@@ -129,6 +132,9 @@ func setAll[T setting](ctx context.Context, a *Admin, caller *catalog.Caller, al
 		}
 		seen[rows[i].ExceptionID] = true
 		entries[i] = rows[i].Entry("set", set.Named(rows[i].Policy).Spec.Action)
+	}
+	if b.DryRun {
+		return rows, nil
 	}
 	return rows, a.edit(ctx, func(e *store.Edit) error {
 		if _, err := e.PutExceptions(ctx, rows...); err != nil {

@@ -31,7 +31,7 @@ func overrideOf(x *store.Exception) Override {
 
 // SetOverride gives a key an override, in place of any that it had, and returns it as stored. It needs support.
 func (a *Admin) SetOverride(ctx context.Context, caller *catalog.Caller, o Override) (Override, error) {
-	rows, err := setAll(ctx, a, caller, []Override{o})
+	rows, err := setAll(ctx, a, caller, Bulk[Override]{Items: []Override{o}})
 	if err != nil {
 		return Override{}, err
 	}
@@ -40,7 +40,7 @@ func (a *Admin) SetOverride(ctx context.Context, caller *catalog.Caller, o Overr
 
 // SetOverrides is SetOverride for up to MaxBulk keys, all or none.
 func (a *Admin) SetOverrides(ctx context.Context, caller *catalog.Caller, b Bulk[Override]) (Stored, error) {
-	rows, err := setAll(ctx, a, caller, b.Items)
+	rows, err := setAll(ctx, a, caller, b)
 	return Stored{Count: len(rows)}, err
 }
 

@@ -25,8 +25,8 @@ func (a *API) setBan(r *http.Request, caller *catalog.Caller) (any, error) {
 }
 
 func (a *API) setBans(r *http.Request, caller *catalog.Caller) (any, error) {
-	var bulk admin.Bulk[admin.Ban]
-	if err := readBodyOnly(r, &bulk); err != nil {
+	bulk, err := readBulk[admin.Ban](r)
+	if err != nil {
 		return nil, err
 	}
 	return a.admin.SetBans(r.Context(), caller, bulk)

@@ -12,8 +12,8 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 )
 
-// maxImportEvents bounds the events of one import call.
-const maxImportEvents = 100_000
+// What one import call may hold.
+const maxImportEvents, maxImportAttrs = 100_000, 1_000_000
 
 // importEvents takes an event file as its body.
 func (a *API) importEvents(r *http.Request, caller *catalog.Caller) (any, error) {
@@ -24,12 +24,14 @@ func (a *API) importEvents(r *http.Request, caller *catalog.Caller) (any, error)
 		return nil, err
 	}
 	var events []request.Event
+	attrs := 0
 	for event, err := range replay.Read(bytes.NewReader(file), zone) {
 		if err != nil {
 			return nil, err
 		}
-		if len(events) == maxImportEvents {
-			return nil, fault.TooLarge.Errorf("one call imports at most %d events; freqcap import sends a larger file in parts", maxImportEvents)
+		if attrs += len(event.Attrs); len(events) == maxImportEvents || attrs > maxImportAttrs {
+			return nil, fault.TooLarge.Errorf("one call imports at most %d events and %d attributes; freqcap import sends a larger file in parts",
+				maxImportEvents, maxImportAttrs)
 		}
 		events = append(events, event.Event)
 	}

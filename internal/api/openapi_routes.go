@@ -67,11 +67,11 @@ var operations = []operation{
 
 	{route: "GET /v1/overrides", id: "listOverrides", summary: "List overrides", query: exceptionQuery, answer: admin.Page[admin.Override]{}},
 	{route: "POST /v1/overrides", id: "setOverride", summary: "Give one key its own limit", body: admin.Override{}, answer: admin.Override{}},
-	{route: "POST /v1/overrides/bulk", id: "setOverrides", summary: "Set many overrides", body: admin.Bulk[admin.Override]{}, answer: admin.Stored{}},
+	{route: "POST /v1/overrides/bulk", id: "setOverrides", summary: "Set many overrides", query: "dry_run:boolean", body: admin.Bulk[admin.Override]{}, answer: admin.Stored{}},
 	{route: "DELETE /v1/overrides", id: "removeOverride", summary: "Remove an override", query: "reason" + targetQuery, answer: struct{}{}},
 	{route: "GET /v1/bans", id: "listBans", summary: "List bans", query: exceptionQuery, answer: admin.Page[admin.Ban]{}},
 	{route: "POST /v1/bans", id: "setBan", summary: "Ban a key", body: admin.Ban{}, answer: admin.Ban{}},
-	{route: "POST /v1/bans/bulk", id: "setBans", summary: "Ban many keys", body: admin.Bulk[admin.Ban]{}, answer: admin.Stored{}},
+	{route: "POST /v1/bans/bulk", id: "setBans", summary: "Ban many keys", query: "dry_run:boolean", body: admin.Bulk[admin.Ban]{}, answer: admin.Stored{}},
 	{route: "DELETE /v1/bans", id: "liftBan", summary: "Lift a ban", query: "reason" + targetQuery, answer: struct{}{}},
 	{route: "GET /v1/counters", id: "getCounter", summary: "Get one counter", query: targetQuery, answer: client.Limit{}},
 	{route: "DELETE /v1/counters", id: "clearCounter", summary: "Clear one counter", query: "reason" + targetQuery, answer: client.Limit{}},

@@ -25,8 +25,8 @@ func (a *API) setOverride(r *http.Request, caller *catalog.Caller) (any, error) 
 }
 
 func (a *API) setOverrides(r *http.Request, caller *catalog.Caller) (any, error) {
-	var bulk admin.Bulk[admin.Override]
-	if err := readBodyOnly(r, &bulk); err != nil {
+	bulk, err := readBulk[admin.Override](r)
+	if err != nil {
 		return nil, err
 	}
 	return a.admin.SetOverrides(r.Context(), caller, bulk)

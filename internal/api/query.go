@@ -111,3 +111,10 @@ func pathName(r *http.Request) string {
 func readBodyOnly(r *http.Request, into any) error {
 	return cmp.Or(readQuery(r).done(), readJSON(r, into))
 }
+
+func readBulk[T any](r *http.Request) (admin.Bulk[T], error) {
+	q := readQuery(r)
+	bulk := admin.Bulk[T]{DryRun: q.flag("dry_run")}
+	err := cmp.Or(q.done(), readJSON(r, &bulk))
+	return bulk, err
+}

@@ -11,10 +11,11 @@ import (
 
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/request"
 )
 
 // maxManagementBytes bounds the body of a management call.
-const maxManagementBytes = 32 << 20
+const maxManagementBytes = 8 << 20
 
 // Raw is an answer that is not JSON.
 type Raw struct {
@@ -53,32 +54,15 @@ func readJSON(r *http.Request, into any) error {
 	if err != nil {
 		return bodyError(err)
 	}
-	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
-		return jsonError(err)
-	}
-	return nil
-}
-
-// jsonError says what is wrong with a body without naming Go's types.
-func jsonError(err error) error {
-	e, ok := errors.AsType[*json.SemanticError](err)
-	switch {
-	case !ok:
-		return fault.Invalid.Errorf("the body is not valid JSON: %.300s", err.Error())
-	case errors.Is(e.Err, json.ErrUnknownName):
-		return fault.Invalid.Errorf("unknown field %.100s", e.JSONPointer)
-	case e.Err != nil:
-		return fault.Invalid.Errorf("the field %.100s is wrong: %.300s", e.JSONPointer, e.Err.Error())
-	case e.JSONPointer == "":
-		return fault.Invalid.Errorf("the body must be a JSON object")
-	}
-	return fault.Invalid.Errorf("the field %.100s cannot be a JSON %s", e.JSONPointer, map[jsontext.Kind]string{
-		'"': "string", '0': "number", '{': "object", '[': "array", 't': "boolean", 'f': "boolean", 'n': "null"}[e.JSONKind])
+	return request.Unmarshal("the body", body, into)
 }
 
 func bodyError(err error) error {
 	if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return fault.TooLarge.Errorf("the body is larger than %d bytes", e.Limit)
+	}
+	if fault.KindOf(err) != fault.Internal {
+		return err
 	}
 	return fault.Invalid.Errorf("the body did not arrive whole")
 }

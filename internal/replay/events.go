@@ -3,26 +3,14 @@
 package replay
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/request"
-)
-
-const (
-	// MaxRowBytes bounds one row or line of an event file.
-	MaxRowBytes = 1 << 20
-	// headBytes is how far into a file its header is looked for.
-	headBytes = 64 << 10
+	"github.com/freqcap/freqcap/internal/rows"
 )
 
 // Event is a request with its time, and the line that it was read from, or 0.
@@ -45,7 +33,7 @@ func Read(file io.Reader, zone *time.Location) Events {
 			if event, err = next(); err != nil {
 				break
 			}
-			if err = atLine(event.Line, request.Check(&event.Request)); err == nil && !yield(event, nil) {
+			if err = rows.AtLine(event.Line, request.Check(&event.Request)); err == nil && !yield(event, nil) {
 				return
 			}
 		}
@@ -64,65 +52,16 @@ func Zone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// open tells the format from the start of the file. The function returned ends with io.EOF.
+// open returns the function that reads the next event, and ends with io.EOF.
 func open(file io.Reader, zone *time.Location) (func() (Event, error), error) {
-	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), headBytes)
-	head, err := text.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
+	source, err := rows.Open(file, "time,action,subject", "time", "action")
+	if err != nil {
 		return nil, err
 	}
-	rows := &rowSource{text: text, bareCR: !bytes.Contains(head, []byte("\n"))}
 	times := &timeReader{zone: zone}
-	start := bytes.TrimSpace(head)
-	switch {
-	case len(start) == 0:
-		return nil, fault.Invalid.Errorf("the file is empty")
-	case start[0] == '{':
-		return newJSONLines(rows, times).next, nil
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		return nil, fault.Invalid.Errorf("this is a workbook or a compressed file; save it as CSV, or unpack it")
+	if source.Header == nil {
+		return (&jsonLines{source: source, times: times}).next, nil
 	}
-	table, err := newTable(rows, rows.lineEnds(bytes.Clone(head)), times)
-	switch {
-	case err == nil:
-		return table.next, nil
-	case start[0] == '[':
-		return nil, fault.Invalid.Errorf("this is a JSON array; write one object a line, as jq -c '.[]' does")
-	}
-	return nil, err
-}
-
-var errLongRow = fmt.Errorf("this row is longer than %d bytes; is a quote or a line end missing?", MaxRowBytes)
-
-// rowSource feeds a parser, and fails once a row has grown past MaxRowBytes.
-type rowSource struct {
-	text   io.Reader
-	bareCR bool // lines end in CR alone
-	taken  int  // bytes since the parser last set it to 0
-}
-
-func (s *rowSource) Read(p []byte) (int, error) {
-	if s.taken > MaxRowBytes {
-		return 0, errLongRow
-	}
-	n, err := s.text.Read(p)
-	s.taken += n
-	s.lineEnds(p[:n])
-	return n, err
-}
-
-// lineEnds makes the lines of text end in LF, in place.
-func (s *rowSource) lineEnds(text []byte) []byte {
-	if s.bareCR {
-		copy(text, bytes.ReplaceAll(text, []byte("\r"), []byte("\n")))
-	}
-	return text
-}
-
-// atLine returns err, which may be nil, as a mistake on that line.
-func atLine(line int, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fault.Invalid.Errorf("line %d: %v", line, err)
+	table, err := newTable(source, times)
+	return table.next, err
 }

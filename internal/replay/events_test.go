@@ -13,6 +13,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/rows"
 )
 
 const (
@@ -129,8 +130,8 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 	for file, want := range wrongFiles {
 		check(file, want)
 	}
-	check(header+`1799020800,a,"`+strings.Repeat("x\n", MaxRowBytes), "line 2: this row is longer")
-	check("{"+strings.Repeat(" ", 2*MaxRowBytes), "line 1: this row is longer")
+	check(header+`1799020800,a,"`+strings.Repeat("x\n", rows.MaxBytes), "line 2: this row is longer")
+	check("{"+strings.Repeat(" ", 2*rows.MaxBytes), "line 1: this row is longer")
 }
 
 func TestTimes(t *testing.T) {

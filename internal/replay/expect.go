@@ -12,6 +12,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/rows"
 )
 
 // The fields of an answer that a step may expect.
@@ -72,7 +73,7 @@ func (r *testReader) expected(fields map[string]*yaml.Node, policy string, names
 		case name == "reset_at":
 			want = client.UnixMilli(r.instant(node, name)).Format("2006-01-02T15:04:05.000Z")
 		case name == "remaining" || name == "limit" || name == "used" || name == "granted" || strings.HasSuffix(name, "_ms"):
-			n, err := whole(name, r.text(node, name), false)
+			n, err := rows.Whole(name, r.text(node, name), false)
 			r.check(node, err)
 			want = n
 		}

@@ -2,13 +2,13 @@ package replay
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/rows"
 )
 
 // requestFields are the fields of a request that setField reads.
@@ -28,9 +28,9 @@ func setField(r *client.Request, field, text string, decimalComma bool) (err err
 		r.ID = text
 	case "cost":
 		r.Cost = new(int64)
-		*r.Cost, err = whole(field, text, decimalComma)
+		*r.Cost, err = rows.Whole(field, text, decimalComma)
 	case "max_wait_ms":
-		r.MaxWaitMS, err = whole(field, text, decimalComma)
+		r.MaxWaitMS, err = rows.Whole(field, text, decimalComma)
 	case "partial":
 		if r.Partial, err = strconv.ParseBool(text); err != nil {
 			return fmt.Errorf("partial must be true or false, not %.40q", text)
@@ -53,30 +53,6 @@ func addAttrs(r *client.Request, object string) error {
 	}
 	r.Attrs = attrs
 	return nil
-}
-
-var (
-	thousands       = regexp.MustCompile(`^[1-9]\d{0,2}([,_' \x{a0}\x{202f}]\d{3})+$`)
-	thousandsOrPart = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
-	notDigits       = regexp.MustCompile(`\D`)
-)
-
-// whole reads a whole number, which may be written 1,000 or 12.0.
-func whole(field, text string, decimalComma bool) (int64, error) {
-	plain := text
-	if len(text) >= len("1,000") {
-		if thousandsOrPart.MatchString(text) && (decimalComma || strings.Contains(text, ".")) {
-			return 0, fmt.Errorf("%s %q may be thousands or a fraction; write digits only", field, text)
-		}
-		if thousands.MatchString(text) {
-			plain = notDigits.ReplaceAllString(text, "")
-		}
-	}
-	n, ok := request.Typed(plain).(int64)
-	if !ok {
-		return 0, fmt.Errorf("%s must be a plain whole number, not %.40q", field, text)
-	}
-	return n, nil
 }
 
 // typed is request.Typed, with true and false also as spreadsheets and Python write them.

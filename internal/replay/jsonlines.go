@@ -1,52 +1,33 @@
 package replay
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/rows"
 )
 
 // jsonLines reads events that are each a request's JSON with a time added.
 type jsonLines struct {
-	lines   *bufio.Scanner
-	source  *rowSource
+	source  *rows.Reader
 	times   *timeReader
-	line    int
 	decoder jsontext.Decoder
 	rest    []byte
 }
 
-func newJSONLines(source *rowSource, times *timeReader) *jsonLines {
-	lines := bufio.NewScanner(source)
-	lines.Buffer(nil, MaxRowBytes)
-	return &jsonLines{lines: lines, source: source, times: times}
-}
-
 func (j *jsonLines) next() (Event, error) {
-	for j.lines.Scan() && j.lines.Err() == nil {
-		j.line++
-		j.source.taken = 0
-		if text := bytes.TrimSpace(j.lines.Bytes()); len(text) > 0 {
-			event := Event{Line: j.line}
-			return event, atLine(j.line, j.fill(&event, text))
-		}
-	}
-	switch err := j.lines.Err(); {
-	case err == nil:
-		return Event{}, io.EOF
-	case errors.Is(err, bufio.ErrTooLong):
-		return Event{}, atLine(j.line+1, errLongRow)
-	default:
+	text, err := j.source.Text()
+	if err != nil {
 		return Event{}, err
 	}
+	event := Event{Line: j.source.Line}
+	err = j.fill(&event, text)
+	return event, rows.AtLine(event.Line, err)
 }
 
 func (j *jsonLines) fill(event *Event, text []byte) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/rows"
 )
 
 const (
@@ -153,7 +154,7 @@ func (r *testReader) step(node *yaml.Node, defaults client.Request, now int64) s
 	}
 	if repeat := fields["repeat"]; repeat != nil {
 		var err error
-		s.repeat, err = whole("repeat", r.text(repeat, "repeat"), false)
+		s.repeat, err = rows.Whole("repeat", r.text(repeat, "repeat"), false)
 		r.check(repeat, err)
 	}
 	if r.calls += s.repeat; s.repeat < 1 || s.repeat > maxCalls || r.calls > maxCalls {
@@ -291,6 +292,8 @@ func (r *testReader) fail(node *yaml.Node, format string, args ...any) {
 	r.check(node, fmt.Errorf(format, args...))
 }
 
-func (r *testReader) check(node *yaml.Node, err error) { r.err = cmp.Or(r.err, atLine(node.Line, err)) }
+func (r *testReader) check(node *yaml.Node, err error) {
+	r.err = cmp.Or(r.err, rows.AtLine(node.Line, err))
+}
 
 func timestamp(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }

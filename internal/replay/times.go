@@ -73,9 +73,6 @@ var yearLast = regexp.MustCompile(`^(\d\d?)[/-](\d\d?)[/-](\d{4}),?(.*)$`)
 
 // search finds the layout of text, and leaves it in r.last.
 func (r *timeReader) search(text string) (time.Time, error) {
-	if err := checkIntact("time", text); err != nil {
-		return time.Time{}, err
-	}
 	plain := strings.ToUpper(text)
 	if parts := yearLast.FindStringSubmatch(plain); parts != nil {
 		a, _ := strconv.Atoi(parts[1])
