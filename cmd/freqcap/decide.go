@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -125,9 +127,24 @@ func verdict(r *client.Request, d *client.Decision) string {
 		text += "; wait " + policy.FormatDuration(d.WaitMS) + " before acting"
 	}
 	if d.RetryAfterMS > 0 {
-		text += "; try again in " + policy.FormatDuration(d.RetryAfterMS)
+		text += "; try again in " + roughly(d.RetryAfterMS)
 	}
 	return text + "."
+}
+
+// roughly spells a wait in at most two units, rounded up.
+func roughly(ms int64) string {
+	step := time.Millisecond
+	switch wait := time.Duration(min(ms, math.MaxInt32)) * time.Millisecond; {
+	case wait >= 24*time.Hour:
+		step = time.Hour
+	case wait >= time.Hour:
+		step = time.Minute
+	case wait >= 10*time.Second:
+		step = time.Second
+	}
+	unit := step.Milliseconds()
+	return policy.FormatDuration((ms + unit - 1) / unit * unit)
 }
 
 func numberOr(n *int64, absent string) string {

@@ -44,10 +44,11 @@ type cli struct {
 	Audits   auditsCmd   `cmd:"" group:"Abuse and audits" help:"See what the scheduled audits found, or run one."`
 	Webhooks webhooksCmd `cmd:"" group:"Abuse and audits" help:"Choose where alerts are sent."`
 
-	Keys    keysCmd    `cmd:"" group:"Operations" help:"Create, list and revoke API keys."`
-	Import  importCmd  `cmd:"" group:"Operations" help:"Load past events into the durable policies."`
-	Migrate migrateCmd `cmd:"" group:"Operations" help:"Look at, update or repair the database schema."`
-	Version versionCmd `cmd:"" group:"Operations" help:"Print the version."`
+	Keys       keysCmd       `cmd:"" group:"Operations" help:"Create, list and revoke API keys."`
+	Import     importCmd     `cmd:"" group:"Operations" help:"Load past events into the durable policies."`
+	Migrate    migrateCmd    `cmd:"" group:"Operations" help:"Look at, update or repair the database schema."`
+	Completion completionCmd `cmd:"" group:"Operations" help:"Print the script that completes commands in bash, zsh or fish."`
+	Version    versionCmd    `cmd:"" group:"Operations" help:"Print the version."`
 }
 
 // exitStatus is an error that ends the program with this status, and prints nothing.
@@ -87,6 +88,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		args = []string{"--help"}
 	}
 	t := &terminal{in: stdin, out: stdout, err: stderr}
+	if args[0] == completeWord {
+		complete(t, parser.Model.Node, args[1:])
+		return 0
+	}
 	command, err := parser.Parse(args)
 	switch {
 	case helped:

@@ -99,8 +99,13 @@ func (c *serveCmd) greet(t *terminal, s *server.Server, url string) {
 			key = "$(cat " + shellQuote(path) + ")"
 		}
 	}
-	body, _ := json.Marshal(client.Request{Action: exampleAction(s.Catalog.Policies()), Subject: "u42"}) // a policy's action is valid text
 	url = strings.NewReplacer("//[::]:", "//127.0.0.1:", "//0.0.0.0:", "//127.0.0.1:").Replace(url)
+	if len(s.Catalog.Policies().All()) == 0 {
+		t.line("There are no policies yet, so everything is allowed. To add some, such as those of examples/policies.yaml:")
+		t.line(`  freqcap apply FILE --server %s --key "%s"`, url, key)
+		return
+	}
+	body, _ := json.Marshal(client.Request{Action: exampleAction(s.Catalog.Policies()), Subject: "u42"}) // a policy's action is valid text
 	t.line("Try it, twice:")
 	t.line(`  curl -H "Authorization: Bearer %s" %s/v1/consume -d %s`, key, url, shellQuote(string(body)))
 }

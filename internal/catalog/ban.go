@@ -69,6 +69,6 @@ func nextBan(p *policy.Policy, key policy.Key, last *policy.Ban, now int64) (row
 		ExceptionID: store.ExceptionID{Policy: p.Name, Key: key, Kind: store.LadderBan},
 		Span:        ban.Span, Step: ban.Step, Shadow: ban.Shadow,
 		Author: store.SystemAuthor, At: now,
-		Reason: fmt.Sprintf("reached %d strikes; rung %d of the ladder", p.Ladder.After, ban.Step+1),
+		Reason: fmt.Sprintf("strike %d; rung %d of the ladder", p.Ladder.After, ban.Step+1),
 	}, isNew
 }
