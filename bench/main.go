@@ -42,6 +42,7 @@ var suites = []suite{
 	{"stores", storesSuite},
 	{"commands", commandsSuite},
 	{"overload", overloadSuite},
+	{"history", historySuite},
 }
 
 // bench is one run: its settings, and the stores that every contender uses.
@@ -49,8 +50,10 @@ type bench struct {
 	duration    time.Duration
 	rounds      int
 	only        *regexp.Regexp
+	historyLoad time.Duration
 	profileDir  string
 	envoyTuning string
+	historyURL  string
 	path        struct{ freqcap, envoy, gubernator, baseline string }
 
 	scope    *scope
@@ -77,6 +80,8 @@ func main() {
 	flag.StringVar(&b.path.envoy, "envoy", "", "`path` of envoyproxy/ratelimit's server (default: leave it out)")
 	flag.StringVar(&b.path.gubernator, "gubernator", "", "`path` of Gubernator (default: leave it out)")
 	flag.StringVar(&b.envoyTuning, "envoy-tuning", "REDIS_POOL_SIZE=1 "+rareGC, "the environment of tuned Envoy")
+	flag.StringVar(&b.historyURL, "history-postgres", "", "`URL` of a database in which the history suite keeps its traffic between runs (default: load it anew)")
+	flag.DurationVar(&b.historyLoad, "history-load", time.Hour, "how long the history suite may load; with -history-postgres the next run goes on from there")
 	flag.Parse()
 
 	if *chosen == "all" {

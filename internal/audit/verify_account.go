@@ -129,13 +129,29 @@ func sliding(list []admission) func(int) int64 {
 }
 
 // windows adds up the consumes of one window, and those of any other that should have been open still.
-// A recount may move a window, so the others count only where there can have been none.
+// Where there may have been a recount, it leaves out the others, and whatever that could have moved.
 func (a *account) windows(list []admission) func(int) int64 {
-	recounted := slices.ContainsFunc(a.all, func(c store.Posting) bool { return c.Degraded || c.Shape != a.policy.Shape || c.Ends == 0 })
+	p := a.policy
+	var foreign []int64
+	for _, c := range a.all {
+		if c.Degraded && !a.withDegraded || c.Shape != p.Shape || c.Ends == 0 && c.Amount > 0 {
+			foreign = append(foreign, c.At)
+		}
+	}
+	recounted := len(foreign) > 0 || a.withDegraded
+	movable := func(c *admission) bool {
+		if p.Algorithm == policy.Calendar && p.Spec.TimezoneFrom == "" {
+			return p.WindowEnd(c.At) != c.Ends
+		}
+		next, _ := slices.BinarySearch(foreign, c.At-p.Per-store.Hour)
+		return p.Per < policy.Forever && (c.At < c.Ends-p.Per || next < len(foreign) && foreign[next] <= c.At)
+	}
 	byEnd := map[int64]int64{}
 	return func(i int) (sum int64) {
 		c := &list[i]
-		byEnd[c.Ends] += c.amount
+		if !recounted || !movable(c) {
+			byEnd[c.Ends] += c.amount
+		}
 		for end, amount := range byEnd {
 			if end == c.Ends || end > c.horizon && !recounted {
 				sum += amount

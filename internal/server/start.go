@@ -24,7 +24,7 @@ const (
 func (s *Server) Start(ctx context.Context) error {
 	var reminded time.Time
 	for {
-		err := s.prepare(ctx)
+		err := s.Prepare(ctx)
 		if err == nil {
 			break
 		}
@@ -46,7 +46,8 @@ func (s *Server) Start(ctx context.Context) error {
 	return nil
 }
 
-func (s *Server) prepare(ctx context.Context) error {
+// Prepare is one try at what Start does first. It starts nothing in the background.
+func (s *Server) Prepare(ctx context.Context) error {
 	if err := s.checkCounters(ctx); err != nil {
 		return err
 	}
