@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 	"errors"
+	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,14 +20,24 @@ type queue struct {
 	waiting []*pending
 }
 
-// pending is a queued call. Its decision and err may be read once done is closed.
+// pending is a queued call. Its decision and err may be read once done has signalled.
 type pending struct {
 	op        Op
 	body      []byte
 	abandoned atomic.Bool
 	done      chan struct{}
+	timeout   *time.Timer
 	decision  Decision
 	err       error
+}
+
+// spare holds the calls that were answered. One that was abandoned may still be written to, and never returns here.
+var spare = sync.Pool{New: func() any { return &pending{done: make(chan struct{}, 1), timeout: time.NewTimer(math.MaxInt64)} }}
+
+func (p *pending) release() {
+	p.timeout.Stop()
+	p.body, p.decision, p.err = nil, Decision{}, nil
+	spare.Put(p)
 }
 
 // submit makes one attempt at a call. If its caller gives up while it is queued, it is never sent.
@@ -43,28 +55,30 @@ func (c *Client) submit(ctx context.Context, op Op, body []byte) (Decision, erro
 		d, _, err := c.sendOne(ctx, op, body)
 		return d, err
 	}
-	timeout := time.NewTimer(c.config.Timeout)
-	defer timeout.Stop()
-	defer p.abandoned.Store(true)
+	p.timeout.Reset(c.config.Timeout)
 	select {
 	case <-p.done:
+		defer p.release()
 		return p.decision, p.err
 	case <-ctx.Done():
+		p.abandoned.Store(true)
 		return Decision{}, ctx.Err()
-	case <-timeout.C:
+	case <-p.timeout.C:
+		p.abandoned.Store(true)
 		return Decision{}, c.timedOut()
 	}
 }
 
 // join queues a call, or takes a lane for it and returns nil.
 func (q *queue) join(op Op, body []byte) *pending {
-	p := &pending{op: op, body: body, done: make(chan struct{})}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.busy < lanes {
 		q.busy++
 		return nil
 	}
+	p, _ := spare.Get().(*pending)
+	p.op, p.body = op, body
 	q.waiting = append(q.waiting, p)
 	return p
 }
@@ -73,7 +87,9 @@ func (q *queue) join(op Op, body []byte) *pending {
 func (q *queue) next() (calls []*pending, batch *batchBody) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	batch = new(batchBody)
+	if len(q.waiting) > 0 {
+		batch = &batchBody{text: make([]byte, 0, min(len(q.waiting)*(len(q.waiting[0].body)+16), maxBatchBytes))}
+	}
 	for ; len(q.waiting) > 0; q.waiting = q.waiting[1:] {
 		if p := q.waiting[0]; !p.abandoned.Load() {
 			if !batch.add(p.body) {
@@ -106,14 +122,16 @@ func (c *Client) drain(calls []*pending, batch *batchBody) {
 			default:
 				p.decision = *results[i].Decision
 			}
-			close(p.done)
+			p.done <- struct{}{}
 		}
+		// Callers that come straight back then fill this lane, where one of them would have taken it alone.
+		runtime.Gosched()
 	}
 }
 
 func (c *Client) sendAlone(p *pending) {
-	defer close(p.done)
 	if !p.abandoned.Load() {
 		p.decision, _, p.err = c.sendOne(context.Background(), p.op, p.body)
 	}
+	p.done <- struct{}{}
 }
