@@ -96,6 +96,9 @@ func (a *Admin) saveKey(ctx context.Context, e *store.Edit, k store.APIKey, auth
 		Detail: store.Detail{Actions: k.Actions, Summary: "role " + k.Role}}
 	if k.RevokedAt != 0 {
 		entry.Verb = "revoke"
+		if err := e.EndSessions(ctx, k.ID); err != nil {
+			return err
+		}
 	}
 	if len(k.Actions) > 0 {
 		entry.Summary += ", for " + strings.Join(k.Actions, ", ")

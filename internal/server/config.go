@@ -33,6 +33,8 @@ type Config struct {
 	// Deadline bounds a decision when a store is down or hung.
 	Deadline time.Duration
 	Audit    audit.Settings
+	// Demo labels the console's pages as showing generated traffic.
+	Demo bool
 	// Clock replaces the real one.
 	Clock func() time.Time
 	// MachineClock replaces only the machine's clock, which is then corrected to Redis's as the real one is.

@@ -126,7 +126,7 @@ func (s *Server) wire() {
 	s.Auditor = audit.New(audit.Config{Settings: c.Audit, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Ledger: s.ledger,
 		Recorder: s.recorder, Keyspace: s.runner, Log: c.Log})
 	s.Admin = admin.New(admin.Config{Auditor: s.Auditor, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
-	s.Handler = api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status})
+	s.Handler = s.withConsole(api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status}))
 	s.addGauges()
 }
 

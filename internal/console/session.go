@@ -1,0 +1,81 @@
+package console
+
+import (
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/fault"
+)
+
+const (
+	// A network may try wrongKeyBurst wrong keys, and then one for each wrongKeyEvery.
+	wrongKeyBurst = 10
+	wrongKeyEvery = 6 * time.Second
+	maxNetworks   = 10_000
+)
+
+var errTooManyKeys = fault.Kind(http.StatusTooManyRequests).Errorf("too many wrong keys have come from your network; wait a minute, and check the key")
+
+func (c *Console) signInPage(v *visit) error {
+	if err := v.readForm(); err != nil {
+		return err
+	}
+	return v.show("signin", nil)
+}
+
+// signIn admits a right key whatever came before it, or one guesser behind a proxy would lock everybody out.
+func (c *Console) signIn(v *visit) error {
+	if err := v.readForm(); err != nil {
+		return err
+	}
+	token, err := c.admin.SignIn(v.ctx(), strings.TrimSpace(v.r.PostForm.Get("key")))
+	if fault.KindOf(err) == fault.Unauthenticated && !c.wrongKeys.allow(v.r.RemoteAddr, v.now) {
+		v.w.Header().Set("Retry-After", strconv.Itoa(int(wrongKeyEvery.Seconds())))
+		err = errTooManyKeys
+	}
+	if kind := fault.KindOf(err); err != nil && kind != fault.Internal {
+		return v.showAs(int(kind), "signin", err.Error())
+	} else if err != nil {
+		return err
+	}
+	v.setCookie(sessionCookie, token, admin.SessionLife)
+	return v.goTo(v.Back("/"), "")
+}
+
+func (c *Console) signOut(v *visit) error {
+	if token := v.cookie(sessionCookie); token != "" {
+		if err := c.admin.SignOut(v.ctx(), token); err != nil {
+			return err
+		}
+	}
+	v.setCookie(sessionCookie, "", 0)
+	return v.goTo("/sign-in", "You are signed out.")
+}
+
+// wrongKeys counts failed sign-ins by IPv4 address or IPv6 /64.
+type wrongKeys struct {
+	mutex     sync.Mutex
+	byNetwork map[netip.Prefix]*rate.Limiter
+}
+
+func (w *wrongKeys) allow(peer string, now time.Time) bool {
+	parsed, _ := netip.ParseAddrPort(peer) // peers with no IP address share the zero network
+	address := parsed.Addr().Unmap()
+	network, _ := address.Prefix(min(64, address.BitLen()))
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.byNetwork[network] == nil {
+		if w.byNetwork == nil || len(w.byNetwork) >= maxNetworks {
+			w.byNetwork = map[netip.Prefix]*rate.Limiter{}
+		}
+		w.byNetwork[network] = rate.NewLimiter(rate.Every(wrongKeyEvery), wrongKeyBurst)
+	}
+	return w.byNetwork[network].AllowN(now, 1)
+}

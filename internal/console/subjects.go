@@ -1,0 +1,82 @@
+package console
+
+import (
+	"time"
+
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/internal/catalog"
+	"github.com/freqcap/freqcap/internal/policy"
+)
+
+// counterCard is a live counter, with what can be done about it.
+type counterCard struct {
+	audit.Standing
+	Message string
+	Full    float64
+	// OneMore is the address that grants one more try, where an override can.
+	OneMore string
+}
+
+func (c *Console) subjects(v *visit) error {
+	if v.Get("q") == "" {
+		recent, err := c.admin.Report(v.ctx(), v.Caller, audit.ReportQuery{Name: "top-refused", Limit: 10,
+			Span: audit.Span{From: client.Time{Time: v.now.Add(-day)}}})
+		if err != nil {
+			return err
+		}
+		return v.show("subjects", tableOf(recent))
+	}
+	query := audit.ExplainQuery{Subject: v.Get("q"), Policy: v.Get("policy"), Limit: pageSize}
+	if before := v.number("before"); before > 0 {
+		query.Before = client.UnixMilli(int64(before))
+	}
+	explanation, err := c.admin.Explain(v.ctx(), v.Caller, query)
+	if err != nil {
+		return err
+	}
+	cards := make([]counterCard, len(explanation.Counters))
+	for i, standing := range explanation.Counters {
+		p, err := c.admin.Policy(v.ctx(), v.Caller, standing.Policy, 0)
+		if err != nil {
+			return err
+		}
+		cards[i] = v.cardOf(standing, p.Spec)
+	}
+	return v.show("subject", struct {
+		admin.Explanation
+		Cards []counterCard
+	}{explanation, cards})
+}
+
+func (v *visit) cardOf(s audit.Standing, spec policy.Spec) counterCard {
+	card := counterCard{Standing: s, Message: spec.Message}
+	card.Sentence = plain(spec, s.Sentence)
+	if s.Limit.Limit != nil {
+		card.Full = share(s.Used, *s.Limit.Limit)
+	}
+	// A bucket's limit is a rate, so one more of it is not one more try.
+	bucket := spec.Algorithm == policy.TokenBucket || spec.Algorithm == policy.LeakyBucket
+	if s.Reason != "" && s.Reason != client.ReasonBanned && !bucket && !s.Shadow {
+		until := ""
+		if s.ResetAt.After(v.now) {
+			until = s.ResetAt.Format(time.RFC3339Nano)
+		}
+		card.OneMore = keyLink("/overrides/set", s.Policy, s.Key, "limit", s.Used+1, "until", until, "extra", 1, "back", v.Here())
+	}
+	return card
+}
+
+func (c *Console) erase(v *visit) (*dialog, error) {
+	subject := v.Get("subject")
+	return &dialog{Title: "Erase " + subject + "?", Button: "Erase for good", Danger: true, Home: "/subjects",
+		Text:   "Its counters, timeline, overrides and bans are removed, which gives it a fresh allowance. This cannot be undone.",
+		Fields: []field{reasonField(true, "Do not name the subject here")},
+		submit: func() error {
+			if _, err := c.admin.Erase(v.ctx(), v.Caller, audit.Erasure{Subject: subject, Reason: v.Get("reason")}); err != nil {
+				return err
+			}
+			return v.goTo("/subjects", "The subject is erased.")
+		}}, v.need(catalog.RoleAdmin)
+}
