@@ -17,6 +17,7 @@ import (
 // cli has a field for each command. A command's Run may take a context.Context and a *terminal.
 type cli struct {
 	Serve serveCmd `cmd:"" group:"Service" help:"Run the service."`
+	Demo  demoCmd  `cmd:"" group:"Service" help:"Run the console on a week of generated traffic."`
 
 	Consume decideCmd `cmd:"" group:"Decisions" help:"Ask whether something may happen, and charge it if so."`
 	Peek    decideCmd `cmd:"" group:"Decisions" help:"Get the answer that consume would give, and charge nothing."`
