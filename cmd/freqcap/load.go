@@ -79,10 +79,11 @@ func readItems[T any](file []byte, c *exceptionsLoad, common func(*T) *admin.Exc
 	}
 	next := source.Text
 	if source.Header != nil {
-		if err := checkColumns(source.Header); err != nil {
+		places, err := keyColumns(source.Header)
+		if err != nil {
 			return nil, nil, rows.AtLine(source.Line, err)
 		}
-		next = func() ([]byte, error) { return rowAsJSON(source) }
+		next = func() ([]byte, error) { return rowAsJSON(source, places) }
 	}
 	first := map[string]int{}
 	for {
@@ -106,44 +107,44 @@ func readItems[T any](file []byte, c *exceptionsLoad, common func(*T) *admin.Exc
 
 var loadColumns = []string{"policy", "key", "limit", "burst", "from", "until", "for", "reason"}
 
-// checkColumns refuses a column that is unknown or repeated, and parts of the key that are out of order.
-func checkColumns(header []string) error {
-	seen, nextPart := map[string]bool{}, 0
-	for _, cell := range header {
-		switch name := rows.Name(cell); {
+// keyColumns returns where the parts of the key stand in a header, and refuses a column that is unknown or repeated.
+func keyColumns(header []string) (places []int, err error) {
+	names := make([]string, len(header))
+	for i, cell := range header {
+		names[i] = rows.Name(cell)
+	}
+	for part := "key"; slices.Contains(names, part); part = "key_" + strconv.Itoa(len(places)+1) {
+		places = append(places, slices.Index(names, part))
+	}
+	for i, name := range names {
+		switch {
 		case name == "":
-		case seen[name]:
-			return fmt.Errorf("two columns are named %.60q", cell)
-		case name == "key":
-			seen[name], nextPart = true, 2
-		case nextPart > 0 && name == "key_"+strconv.Itoa(nextPart):
-			nextPart++
-		case slices.Contains(loadColumns, name):
-			seen[name] = true
-		default:
-			return fmt.Errorf("unknown column %.60q; there are %s, and after key come key 2, key 3 and so on", cell, strings.Join(loadColumns, ", "))
+		case slices.Index(names, name) < i:
+			return nil, fmt.Errorf("two columns are named %.60q", header[i])
+		case !slices.Contains(places, i) && !slices.Contains(loadColumns, name):
+			return nil, fmt.Errorf("unknown column %.60q; there are %s, and key 2, key 3 and so on", header[i], strings.Join(loadColumns, ", "))
 		}
 	}
-	return nil
+	return places, nil
 }
 
 // rowAsJSON returns the next row of a table as the API takes it.
-func rowAsJSON(source *rows.Reader) ([]byte, error) {
+func rowAsJSON(source *rows.Reader, keyPlaces []int) ([]byte, error) {
 	cells, err := source.Cells()
 	if err != nil {
 		return nil, err
 	}
 	object := map[string]any{}
-	var key []string
 	for i, cell := range cells {
-		switch name := rows.Name(source.Header[i]); {
-		case strings.HasPrefix(name, "key"):
-			key = append(key, cell)
-		case name != "" && cell != "":
+		if name := rows.Name(source.Header[i]); name != "" && cell != "" && !slices.Contains(keyPlaces, i) {
 			if object[name], err = cellValue(name, cell, source.DecimalComma); err != nil {
 				return nil, rows.AtLine(source.Line, err)
 			}
 		}
+	}
+	var key []string
+	for _, place := range keyPlaces {
+		key = append(key, cells[place])
 	}
 	for len(key) > 0 && key[len(key)-1] == "" { // this row's policy counts by fewer things than another's
 		key = key[:len(key)-1]

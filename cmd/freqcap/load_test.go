@@ -33,7 +33,7 @@ func TestALongFileIsCheckedWholeBeforeAnyIsStored(t *testing.T) {
 func TestLoadingASpreadsheet(t *testing.T) {
 	m := startManaged(t)
 	m.expect(renameFile(1)+"  - {name: pair, action: send, by: [subject, attrs.to], limit: 1, per: 1h, algorithm: fixed}\n", "apply -", 0)
-	const sheet = "\ufeffPartners;;;;\r\n\r\nPolicy; Key ;KEY 2;Limit;Until\r\n;007;;1 000;31.12.2150\r\n;;;;\r\npair;ann;bob;Unlimited;\r\n"
+	const sheet = "\ufeffPartners;;;;\r\n\r\nPolicy;KEY 2; Key ;Limit;Until\r\n;;007;1 000;31.12.2150\r\n;;;;\r\npair;bob;ann;Unlimited;\r\n"
 	m.expect(sheet, "overrides load - --policy rename --reason deal", 0, "Stored 2.")
 	m.expect("", "overrides list rename 007", 0, " 1000 ", "2150-12-31 00:00:00", "deal")
 	m.expect("", "overrides list pair ann bob", 0, "unlimited")
@@ -48,7 +48,7 @@ func TestLoadingASpreadsheet(t *testing.T) {
 		"key,limit\n1.23E+11,1\n":           "rounded by a spreadsheet",
 		"key,limit\ncaf\xe9,1\n":            "line 2: this is not UTF-8",
 		"key,limit,untl\nu,1,\n":            `line 1: unknown column "untl"`,
-		"key,key 3,key 2\na,b,c\n":          `unknown column "key 3"`,
+		"key,key 3\na,c\n":                  `unknown column "key 3"`,
 		"user,limit\nu,1\n":                 "no header names key",
 	} {
 		m.expect(file, "overrides load - --policy rename --reason r", 2, says)
