@@ -1,13 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"context"
 
 	common "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
 	pb "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/freqcap/freqcap/internal/testenv"
 )
@@ -24,10 +27,34 @@ func askOverGRPC(s *scope, svc *service) ask {
 	s.must(err)
 	s.Cleanup(func() { _ = conn.Close() })
 	svc.Await(s, testenv.Listening(svc.grpcAddr))
-	ctx, limiter := metadata.AppendToOutgoingContext(context.Background(), "authorization", "Bearer "+adminKey), pb.NewRateLimitServiceClient(conn)
-	return func(subject int) (bool, error) {
-		out, err := limiter.ShouldRateLimit(ctx, &pb.RateLimitRequest{Domain: "bench", Descriptors: []*common.RateLimitDescriptor{
-			{Entries: []*common.RateLimitDescriptor_Entry{{Key: "subject", Value: subjectName(subject)}}}}})
-		return out.GetOverallCode() == pb.RateLimitResponse_OK, err
+	ctx := metadata.AppendToOutgoingContext(context.Background(), "authorization", "Bearer "+adminKey)
+	template, err := proto.Marshal(&pb.RateLimitRequest{Domain: "bench", Descriptors: []*common.RateLimitDescriptor{
+		{Entries: []*common.RateLimitDescriptor_Entry{{Key: "subject", Value: subjectName(0)}}}}})
+	s.must(err)
+	codec := grpc.ForceCodecV2(readyMade{})
+	return func(subject int) (allowed bool, err error) {
+		request := bytes.Clone(template) // it ends in the subject's digits
+		for i := len(request) - 1; subject > 0; i, subject = i-1, subject/10 {
+			request[i] = byte('0' + subject%10)
+		}
+		err = conn.Invoke(ctx, pb.RateLimitService_ShouldRateLimit_FullMethodName, request, &allowed, codec)
+		return allowed, err
 	}
+}
+
+// readyMade sends bytes as they are, and reads only whether an answer starts with overall_code OK.
+// As over HTTP, the load shares its processors with the service, and must take little of them.
+type readyMade struct{}
+
+func (readyMade) Name() string { return "proto" }
+
+func (readyMade) Marshal(request any) (mem.BufferSlice, error) {
+	return mem.BufferSlice{mem.SliceBuffer(request.([]byte))}, nil
+}
+
+func (readyMade) Unmarshal(answer mem.BufferSlice, allowed any) error {
+	var start [2]byte
+	answer.CopyTo(start[:])
+	*allowed.(*bool) = start == [2]byte{1 << 3, byte(pb.RateLimitResponse_OK)}
+	return nil
 }
