@@ -81,7 +81,7 @@ func main() {
 	flag.StringVar(&b.path.gubernator, "gubernator", "", "`path` of Gubernator (default: leave it out)")
 	flag.StringVar(&b.envoyTuning, "envoy-tuning", "REDIS_POOL_SIZE=1 "+rareGC, "the environment of tuned Envoy")
 	flag.StringVar(&b.historyURL, "history-postgres", "", "`URL` of a database in which the history suite keeps its traffic between runs (default: load it anew)")
-	flag.DurationVar(&b.historyLoad, "history-load", time.Hour, "how long the history suite may load; with -history-postgres the next run goes on from there")
+	flag.DurationVar(&b.historyLoad, "history-load", time.Hour, "how long the history suite may load; with -history-postgres the next run goes on from there, and 0 times what is loaded")
 	flag.Parse()
 
 	if *chosen == "all" {

@@ -41,7 +41,10 @@ func historySuite(b *bench) {
 		b.scope.must(within(func(s *scope) { run(s, b.startHistory(s, database)) }))
 	}
 	with(func(s *scope, h *history) {
-		if h.load(s, b.historyLoad); b.chosen("queries") {
+		if b.historyLoad > 0 {
+			h.load(s, b.historyLoad)
+		}
+		if b.chosen("queries") {
 			h.timeQueries(s, b.rounds)
 		}
 	})
@@ -156,7 +159,9 @@ func (h *history) timeQueries(s *scope, rounds int) {
 			return took, strings.Join(report.Rows[0].Texts(), " ")
 		})
 	}
-	printTable(os.Stdout, "History: a week of five million decisions on Postgres, over HTTP", lines, nil)
+	var traffic audit.Traffic
+	h.ask(s, http.MethodGet, "/v1/traffic?from="+historyStart.Format(time.RFC3339), "", &traffic)
+	printTable(os.Stdout, fmt.Sprintf("History: %d decisions on Postgres, asked over HTTP", traffic.Overall.Total.Decisions), lines, nil)
 }
 
 // decideDuring times decisions until an audit has ended, or for as long as a turn lasts.

@@ -15,6 +15,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/internal/testenv"
 )
 
 // together runs a pass on several replicas at once.
@@ -165,4 +166,19 @@ func TestAlertsAreSignedRetriedAndSentOnce(t *testing.T) {
 		equal(t, round(time.Hour, http.StatusOK), nil)
 		equal(t, s.count("deliveries WHERE state = 'delivered' AND attempts = 2"), 3)
 	})
+}
+
+func TestReconcileAndErasureReachEveryMasterOfACluster(t *testing.T) {
+	s := newSite(t, true)
+	s.config.Redis = testenv.Cluster(t, 0).URL
+	s = s.replica()
+	s.apply("a limit: 1, per: 1d, algorithm: fixed", "b by: [attrs.k, subject], limit: 1, per: 1m, algorithm: fixed")
+	for subject := range strings.SplitSeq("abcdefghij", "") {
+		s.times(1, call("a", subject))
+		s.times(1, call("b", subject, "k", "x:y"))
+	}
+	equal(t, s.audit("reconcile").Summary, "Compared 10 durable counters, looked at 20 live keys, and repaired 0 counters.")
+	for subject := range strings.SplitSeq("abcdefghij", "") {
+		equal(t, must(s.Admin.Erase(t.Context(), root, audit.Erasure{Subject: subject, Reason: "asked"})).LiveKeys, 2)
+	}
 }

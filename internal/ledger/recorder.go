@@ -26,6 +26,8 @@ const (
 	eagerTotals = 200
 	// In any hour, so many actions that have a policy are counted by name, and as many that have none.
 	maxActions = 500
+	// partRows bounds each sort of detail in one transaction.
+	partRows = 500
 	// maxWaitingBytes bounds the detail that waits for the database.
 	maxWaitingBytes = 32 << 20
 )
@@ -52,8 +54,8 @@ type Recorder struct {
 	// flushing is a lock that can be given up on. Only its holder touches the fields below it.
 	flushing chan struct{}
 	batch    int64
-	// unsure is the recording that may or may not have been stored.
-	unsure *store.Recording
+	// unsure holds the recordings still to store, of which the first may have been.
+	unsure []store.Recording
 	// held is how many batches have passed the totals over.
 	held int
 }
@@ -238,29 +240,38 @@ func (r *Recorder) flush(ctx context.Context, all bool) error {
 }
 
 // save gives up on a recording only if the database refuses it.
-func (r *Recorder) save(ctx context.Context) error {
-	if r.unsure == nil {
-		return nil
+func (r *Recorder) save(ctx context.Context) (refusal error) {
+	for ; len(r.unsure) > 0; r.unsure = r.unsure[1:] {
+		err := r.store.SaveRecording(ctx, &r.unsure[0])
+		if fault.KindOf(err) == fault.Unavailable {
+			return err
+		}
+		refusal = cmp.Or(refusal, err)
 	}
-	err := r.store.SaveRecording(ctx, r.unsure)
-	if fault.KindOf(err) != fault.Unavailable {
-		r.unsure = nil
-	}
-	return err
+	r.unsure = nil
+	return refusal
 }
 
-// take returns the next batch, or nil if there is nothing to store.
-func (r *Recorder) take(all bool) *store.Recording {
+// take returns what there is to store, in parts small enough that a decision can wait for one.
+func (r *Recorder) take(all bool) (parts []store.Recording) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.batch++
-	next := &store.Recording{Recorder: r.id, Batch: r.batch, At: r.latest, Decisions: r.decisions, Tallies: r.tallies.take(), Links: r.links.pending}
+	rest := store.Recording{Decisions: r.decisions, Tallies: r.tallies.take(), Links: r.links.pending}
 	r.decisions, r.bytes, r.links.pending = nil, 0, nil
 	if r.held++; all || len(r.totals) <= r.held*eagerTotals || r.held == 10 {
-		next.Totals, r.totals, r.held = r.totals, map[store.TotalID]*store.Counts{}, 0
+		rest.Totals, r.totals, r.held = r.totals, map[store.TotalID]*store.Counts{}, 0
 	}
-	if len(next.Totals)+len(next.Decisions)+len(next.Tallies)+len(next.Links) == 0 {
-		return nil
+	for ; len(rest.Totals)+len(rest.Decisions)+len(rest.Tallies)+len(rest.Links) > 0; rest.Totals = nil {
+		r.batch++
+		parts = append(parts, store.Recording{Recorder: r.id, Batch: r.batch, At: r.latest, Totals: rest.Totals,
+			Decisions: cut(&rest.Decisions), Tallies: cut(&rest.Tallies), Links: cut(&rest.Links)})
 	}
-	return next
+	return parts
+}
+
+// cut takes one part's rows off the front of a list.
+func cut[T any](rows *[]T) (front []T) {
+	n := min(len(*rows), partRows)
+	front, *rows = (*rows)[:n], (*rows)[n:]
+	return front
 }

@@ -121,3 +121,24 @@ func BenchmarkRecorder(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkRecorderWrites times the writing to Postgres of one second's traffic, once the bursts are spent.
+func BenchmarkRecorderWrites(b *testing.B) {
+	for _, rate := range []int{500, 300_000} {
+		b.Run(fmt.Sprint(rate, " refusals"), func(b *testing.B) {
+			r, c := ledger.NewRecorder(storetest.Postgres(b, testenv.Postgres(b)).Migrated()), newCrowd(1_000_000, false)
+			for second := range 2 + b.N {
+				b.StopTimer()
+				for i := range rate {
+					c.play(r, second*rate+i, noon+1000*int64(second))
+				}
+				if second >= 2 {
+					b.StartTimer()
+				}
+				if err := r.Flush(b.Context()); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

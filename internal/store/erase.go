@@ -49,6 +49,11 @@ func (s *Store) locked(ctx context.Context, ids []CounterID, work func(*sql.Conn
 		return err
 	}
 	defer books.Close(ctx)
+	if books.postgres { // whatever the planner believes, nothing but the keys' own rows is read under the lock
+		if _, err := books.conn.ExecContext(ctx, `SET LOCAL enable_bitmapscan = off; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`); err != nil {
+			return classify(err)
+		}
+	}
 	if err := work(books.conn); err != nil {
 		return classify(err)
 	}
