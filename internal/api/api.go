@@ -40,8 +40,7 @@ type API struct {
 	status  func() Status
 
 	// load is the weight of the decision calls under way.
-	load      atomic.Int64
-	admission admission
+	load atomic.Int64
 	// lastLogged is when a defect was last logged, in Unix seconds.
 	lastLogged atomic.Int64
 }
@@ -49,7 +48,6 @@ type API struct {
 // New returns the router of every REST call.
 func New(c Config) *chi.Mux {
 	a := &API{limiter: c.Limiter, admin: c.Admin, catalog: c.Catalog, metrics: c.Metrics, log: c.Log, status: c.Status}
-	a.admission.window = c.Limiter.Deadline() / 5
 	r := chi.NewRouter()
 	r.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		a.fail(w, r, fault.NotFound.Errorf("there is nothing at this path; GET /openapi.json lists the calls"))

@@ -66,7 +66,11 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	if _, err := buffer.ReadFrom(r.Body); err != nil {
 		return bodyError(err)
 	}
-	out, err := a.admission.run(buffer.Len(), func() ([]byte, error) { return decide(r, caller, buffer.Bytes(), buffer.Bytes()[:0]) })
+	var out []byte
+	err = a.limiter.Admit(buffer.Len(), func() (err error) {
+		out, err = decide(r, caller, buffer.Bytes(), buffer.Bytes()[:0])
+		return err
+	})
 	if err != nil {
 		return err
 	}

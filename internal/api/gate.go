@@ -46,9 +46,9 @@ func (a *API) serveGate(w http.ResponseWriter, r *http.Request, q *query, refusa
 		return err
 	}
 	var d client.Decision
-	_, err = a.admission.run(len(r.URL.RawQuery), func() (_ []byte, err error) {
+	err = a.limiter.Admit(len(r.URL.RawQuery), func() (err error) {
 		d, err = a.decide(r.Context(), caller, &req)
-		return nil, err
+		return err
 	})
 	if err != nil {
 		return err

@@ -45,9 +45,10 @@ type Config struct {
 type Limiter struct {
 	config Config
 	// local stands in for the runner during an outage.
-	local  func() *counter.Memory
-	floods *floods // nil if they are not wanted
-	lastID atomic.Int64
+	local     func() *counter.Memory
+	floods    *floods // nil if they are not wanted
+	lastID    atomic.Int64
+	admission admission
 }
 
 // Answer is a decision, or the reason why none could be reached.
@@ -72,6 +73,7 @@ func New(config Config) *Limiter {
 		config.Replicas = func() int { return 1 }
 	}
 	l := &Limiter{config: config, local: sync.OnceValue(func() *counter.Memory { return counter.NewBoundedMemory(maxLocalKeys) })}
+	l.admission.window = config.Deadline / 5
 	if config.Floods {
 		l.floods = &floods{seed: maphash.MakeSeed()}
 	}
@@ -84,9 +86,6 @@ func (l *Limiter) newID() int64 { return l.lastID.Add(2) }
 
 // Now returns the limiter's time.
 func (l *Limiter) Now() int64 { return l.config.Clock().UnixMilli() }
-
-// Deadline returns how long a decision may take.
-func (l *Limiter) Deadline() time.Duration { return l.config.Deadline }
 
 // Decide answers one request of any op, now. An error means that no answer could be reached.
 func (l *Limiter) Decide(ctx context.Context, r *client.Request) (client.Decision, error) {

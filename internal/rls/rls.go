@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
@@ -119,7 +120,11 @@ func (s *Server) ShouldRateLimit(ctx context.Context, in *pb.RateLimitRequest) (
 	if err := caller.Permit(&r); err != nil {
 		return nil, err
 	}
-	d, err := s.config.Limiter.Decide(ctx, &r)
+	var d client.Decision
+	err = s.config.Limiter.Admit(0, func() (err error) {
+		d, err = s.config.Limiter.Decide(ctx, &r)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,8 @@
-package api
+package limiter
 
 import (
 	"sync"
 	"time"
-
-	"github.com/freqcap/freqcap/internal/limiter"
 )
 
 // Work is counted in bytes of request. A call costs about callWork beside its body, and no one
@@ -26,13 +24,14 @@ type admission struct {
 	since                    time.Time // when finished was last 0
 }
 
-// run answers a body of this size, unless the replica is overloaded.
-func (a *admission) run(size int, answer func() ([]byte, error)) (out []byte, err error) {
+// Admit runs the answer to a call of this many bytes, or returns ErrOverloaded. A transport calls it
+// before it parses the call, so that turning one away costs next to nothing.
+func (l *Limiter) Admit(size int, answer func() error) (err error) {
 	work := min(size+callWork, mostWork)
-	if !a.enter(work) {
-		return nil, limiter.ErrOverloaded
+	if !l.admission.enter(work) {
+		return ErrOverloaded
 	}
-	defer func() { a.leave(work, err == nil) }()
+	defer func() { l.admission.leave(work, err == nil) }()
 	return answer()
 }
 
