@@ -74,6 +74,7 @@ func New(config Config) *Console {
 		"GET /reports/{name}":     c.report,
 		"GET /reports/{name}/csv": c.exportReport,
 		"GET /audits":             c.audits,
+		"GET /audits/csv":         c.exportFindings,
 		"POST /audits/{name}/run": c.runAudit,
 
 		"GET /history": c.history,

@@ -89,6 +89,10 @@ func (c *Console) edit(v *visit) error {
 		e.Form.rearrange(words[0], words[1], row)
 		e.Untouched = strings.HasPrefix(words[0], "add-")
 	}
+	if id := v.number("running"); id != 0 && words[0] != "save" {
+		// The draft is about to change, and a replica runs only a few back-tests at once. At worst this one runs on.
+		_, _ = c.admin.CancelBacktest(v.ctx(), v.Caller, int64(id))
+	}
 	var err error
 	switch valid := e.check(); {
 	case words[0] == "yaml" && e.Form != nil:

@@ -75,7 +75,7 @@ func (c *Console) subjectFields(v *visit) ([]field, error) {
 	if err != nil {
 		return nil, err
 	}
-	choice := field{Name: "policy", Label: "Policy", Value: v.Get("suggest"), Hint: "For a policy that counts by something other than the subject, start from its page."}
+	choice := field{Name: "policy", Label: "Policy", Hint: "For a policy that counts by something other than the subject, start from its page."}
 	for _, p := range all.Items {
 		if p.Spec.By == nil || slices.Equal(p.Spec.By, []string{"subject"}) {
 			choice.Options = append(choice.Options, option{p.Name, p.Name})
@@ -125,6 +125,13 @@ func (c *Console) setOverride(v *visit) (*dialog, error) {
 	title, text := v.aboutTarget("Override the limit", "of"), "The override takes the place of the policy's limit and its tiers. What is used so far still counts."
 	if v.Get("extra") != "" {
 		title, text = v.aboutTarget("One more try", "for"), "This raises the limit to one above what is used so far, and ends by itself."
+	}
+	if t := v.target(); err == nil && v.r.URL.Query().Has("policy") && len(fields) == 0 {
+		var present admin.Page[admin.Override]
+		present, err = c.admin.Overrides(v.ctx(), v.Caller, admin.ExceptionFilter{Policy: t.Policy, Key: append(admin.Parts{}, t.Key...)})
+		for _, o := range present.Items {
+			text += " It replaces the present override of " + number(o.Limit) + " (" + o.Reason + "), which does not come back afterwards."
+		}
 	}
 	limit := field{Name: "limit", Label: "Limit", Required: true, Value: v.Get("limit"), Hint: "A whole number, or unlimited."}
 	return &dialog{Title: title, Text: text, Button: "Grant override", Home: "/overrides",

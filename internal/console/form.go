@@ -177,9 +177,12 @@ func (f *form) per() string {
 	return n + unit
 }
 
-// Period is the period in words: "day", "24 hours".
+// Period is the period in words: "day", "6 hours".
 func (f *form) Period() string {
 	n, unit := f.Get("per"), f.Get("unit")
+	if word := map[string]string{"60m": "hour", "24h": "day", "7d": "week"}[n+unit]; word != "" {
+		return word
+	}
 	if n == "1" && periodWords[unit] != "" {
 		return periodWords[unit]
 	}

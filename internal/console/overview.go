@@ -45,6 +45,6 @@ func (c *Console) overview(v *visit) error {
 		Policies, Open  int
 		Health          Health
 		Address, Action string
-	}{traffic, first(traffic.Policies, overviewRows), first(uncapped.Items, overviewRows), first(findings, overviewRows),
+	}{traffic, first(traffic.Policies, overviewRows), first(uncapped.Items, overviewRows), first(findings, overviewRows-1),
 		len(policies.Items), len(findings), c.config.Health(), address, action})
 }

@@ -91,7 +91,7 @@ func (c *Console) exportReport(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.download(report.Name+"-"+v.now.In(v.Zone).Format(time.DateOnly)+".csv", "text/csv; charset=utf-8", report.CSV())
+	return v.downloadCSV(report.Name, report)
 }
 
 func (c *Console) audits(v *visit) error {
@@ -100,6 +100,27 @@ func (c *Console) audits(v *visit) error {
 		return err
 	}
 	return v.show("audits", audits.Items)
+}
+
+func (c *Console) exportFindings(v *visit) error {
+	audits, err := c.admin.Audits(v.ctx(), v.Caller)
+	if err != nil {
+		return err
+	}
+	var report audit.Report
+	for _, name := range []string{"audit", "severity", "finding", "policy", "subject", "since"} {
+		report.Columns = append(report.Columns, audit.Column{Name: name, Type: "text"})
+	}
+	for _, a := range audits.Items {
+		for _, f := range a.Open {
+			report.Rows = append(report.Rows, audit.Row{Cells: []any{a.Name, f.Severity, f.Message, f.Policy, f.Subject, f.Since.UTC().Format(time.RFC3339)}})
+		}
+	}
+	return v.downloadCSV("findings", report)
+}
+
+func (v *visit) downloadCSV(name string, report audit.Report) error {
+	return v.download(name+"-"+v.now.In(v.Zone).Format(time.DateOnly)+".csv", "text/csv; charset=utf-8", report.CSV())
 }
 
 func (c *Console) runAudit(v *visit) error {

@@ -109,7 +109,10 @@ func capital(text string) string {
 }
 
 func pastTense(verb string) string {
-	return cmp.Or(map[string]string{"set": "set", "ban": "banned"}[verb], strings.TrimSuffix(verb, "e")+"ed")
+	if verb == "set" || verb == "reset" {
+		return verb
+	}
+	return strings.TrimSuffix(verb, "e") + "ed"
 }
 
 func modeOf(spec policy.Spec) policy.Mode { return cmp.Or(spec.Mode, policy.Enforce) }
@@ -141,8 +144,8 @@ func plain(spec policy.Spec, text string) string {
 		}
 	}
 	for _, expression := range spec.By {
-		if p := partOf(expression); p.Kind == "network" {
-			pairs = append(pairs, "value of "+expression, "network")
+		if p := partOf(expression); p.Kind == "network" || p.Kind == "address" {
+			pairs = append(pairs, "value of "+expression, "IP "+p.Kind)
 		}
 	}
 	if name, ok := attributeOf(spec.Cost); ok {
@@ -175,7 +178,7 @@ func (v *visit) Relative(t client.Time) template.HTML {
 }
 
 func (v *visit) clockText(t time.Time) string {
-	if t = t.In(v.Zone); t.Year() != v.now.In(v.Zone).Year() {
+	if t = t.In(v.Zone); t.Sub(v.now).Abs() > 180*day {
 		return t.Format("2 Jan 2006, 15:04")
 	}
 	return t.Format("2 Jan, 15:04")

@@ -38,7 +38,7 @@ func TestEveryTemplateIsAPolicy(t *testing.T) {
 	for _, name := range []string{"daily", "rolling", "plans", "api", "login", "network", "once", "jobs"} {
 		p.post("/editor", p.get("/editor?template="+name).form("do", "save shadow")).is(303)
 	}
-	p.get("/policies").is(200, "8 policies", "500 where plan is pro", "Each network may")
+	p.get("/policies").is(200, "8 policies", "500 where plan is pro", "Each IP network may")
 	p.post("/editor", p.get("/editor?template=daily").form("do", "review")).is(200, "Taken by another policy")
 }
 

@@ -45,6 +45,7 @@ func TestStoriesInChromium(t *testing.T) {
 		for _, path := range append(pages, "/subjects?q=203.0.113.66", "/subjects?q=undo-4", "/policies/comments-hourly") {
 			p.get(path).is(200, "The traffic and the people here are generated")
 		}
+		p.get("/audits/csv").is(200, "abuse,warning,"+demo.Bot+" was refused")
 		for report, planted := range map[string]string{"at-cap": "farm-hand-3", "fan-out": "203.0.113.66", "refunders": "undo-4", "shadow": "spam-9"} {
 			p.get("/reports/"+report).is(200, planted)
 		}
