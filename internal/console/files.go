@@ -47,7 +47,7 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": assetAddress, "link": link, "keyLink": keyLink,
 		"number": number, "count": count, "span": span, "capital": capital, "percent": percent,
-		"plain": plain, "mode": modeOf, "fieldLabel": fieldLabel, "pastTense": pastTense,
+		"plain": plain, "mode": modeOf, "fieldLabel": fieldLabel, "fieldValue": fieldValue, "pastTense": pastTense,
 		"keyName": keyName, "join": strings.Join,
 		"add":  func(a, b int) int { return a + b },
 		"list": func(items ...any) []any { return items },

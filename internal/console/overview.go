@@ -3,7 +3,11 @@ package console
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 )
@@ -29,22 +33,28 @@ func (c *Console) overview(v *visit) error {
 	slices.SortStableFunc(findings, func(a, b audit.Finding) int {
 		return slices.Index(gravity, a.Severity) - slices.Index(gravity, b.Severity)
 	})
-	address := "http://" + v.r.Host
-	if v.r.TLS != nil {
+	return v.show("overview", struct {
+		Traffic        audit.Traffic
+		Busiest        []audit.Series
+		Uncapped       []audit.Action
+		Findings       []audit.Finding
+		Policies, Open int
+		Health         Health
+		Command        string
+	}{traffic, first(traffic.Policies, overviewRows), first(uncapped.Items, overviewRows), first(findings, overviewRows-1),
+		len(policies.Items), len(findings), c.config.Health(), v.firstCall(policies.Items)})
+}
+
+// firstCall returns a command that asks for a decision, to paste into a shell.
+func (v *visit) firstCall(policies []admin.Policy) string {
+	request, address := client.Request{Action: "rename_username", Subject: "u42"}, "http://"+v.r.Host
+	if len(policies) > 0 {
+		request.Action = policies[0].Spec.Action[0]
+	}
+	if v.secure() {
 		address = "https://" + v.r.Host
 	}
-	action := "rename_username"
-	if len(policies.Items) > 0 {
-		action = policies.Items[0].Spec.Action[0]
-	}
-	return v.show("overview", struct {
-		Traffic         audit.Traffic
-		Busiest         []audit.Series
-		Uncapped        []audit.Action
-		Findings        []audit.Finding
-		Policies, Open  int
-		Health          Health
-		Address, Action string
-	}{traffic, first(traffic.Policies, overviewRows), first(uncapped.Items, overviewRows), first(findings, overviewRows-1),
-		len(policies.Items), len(findings), c.config.Health(), address, action})
+	body, _ := json.Marshal(request) // a policy's action is valid text
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	return "curl " + quote(address+"/v1/consume") + " -H \"Authorization: Bearer $KEY\" \\\n  -d " + quote(string(body))
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"strings"
 	"time"
 
 	"github.com/freqcap/freqcap/client"
@@ -35,6 +36,10 @@ func (c *Console) subjects(v *visit) error {
 	explanation, err := c.admin.Explain(v.ctx(), v.Caller, query)
 	if err != nil {
 		return err
+	}
+	// Spaces may be part of a subject, but more often they were pasted with it.
+	if trimmed := strings.TrimSpace(query.Subject); trimmed != query.Subject && len(explanation.Counters)+len(explanation.Timeline) == 0 {
+		return v.goTo(v.HereWith("q", trimmed), "")
 	}
 	cards := make([]counterCard, len(explanation.Counters))
 	for i, standing := range explanation.Counters {

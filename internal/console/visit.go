@@ -92,12 +92,15 @@ func (v *visit) cookie(name string) string {
 	return text
 }
 
+// secure reports whether the browser speaks TLS. Behind a proxy the headers tell; a false claim harms only its maker.
+func (v *visit) secure() bool {
+	return v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(v.r.Header.Get("Origin"), "https:")
+}
+
 // setCookie keeps a value from scripts and from other sites. An empty one removes the cookie.
 func (v *visit) setCookie(name, value string, life time.Duration) {
-	// Behind a proxy that ends TLS, the headers tell of it. A false claim only makes the cookie stricter.
-	secure := v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(v.r.Header.Get("Origin"), "https:")
 	cookie := http.Cookie{Name: name, Value: url.PathEscape(value), Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode}
+		HttpOnly: true, Secure: v.secure(), SameSite: http.SameSiteLaxMode}
 	if value == "" {
 		cookie.MaxAge = -1
 	}

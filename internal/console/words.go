@@ -126,6 +126,23 @@ var fieldLabels = map[string]string{
 // fieldLabel names a field of a policy as the editor does.
 func fieldLabel(field string) string { return cmp.Or(fieldLabels[field], capital(field)) }
 
+// fieldValue puts the conditions in a field's value into words, where rows can say them.
+func fieldValue(field, value string) string {
+	if rules := rulesOf(value); field == "when" && rules != nil {
+		return describe(rules)
+	}
+	if field != "tiers" {
+		return value
+	}
+	tiers := strings.Split(value, "; ")
+	for i, tier := range tiers {
+		if limit, when, found := strings.Cut(tier, " where "); found {
+			tiers[i] = limit + " where " + fieldValue("when", when)
+		}
+	}
+	return strings.Join(tiers, "; ")
+}
+
 // plain returns text about a policy with the expressions that the form can show put into words.
 func plain(spec policy.Spec, text string) string {
 	var pairs []string

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"html"
 	"net/url"
 	"strings"
 	"testing"
@@ -65,6 +66,17 @@ func TestASecondEditorLosesNothing(t *testing.T) {
 	ann.get("/policies/rename").is(200, "Deleted").lacks("version-5")
 	ann.post("/policies/rename/restore?version=3&replaces=4", nil).is(303)
 	s.decides("rename", "u1", "ok")
+}
+
+func TestEnforcingWhatWouldFailAsksFirst(t *testing.T) {
+	s := start(t, server.Config{}, "{name: sms, action: sms, by: [attrs.phone], limit: 1, per: 1d, algorithm: fixed, mode: shadow}")
+	p := s.signIn(adminKey)
+	s.api("POST", "/v1/consume", `{"action": "sms", "subject": "u1"}`).is(200)
+	review := p.get("/editor?policy=sms").form("do", "review")
+	eventually(func() bool { return strings.Contains(p.post("/editor", review).body, "Enforce it all the same") })
+	asked := p.post("/policies/sms/mode?replaces=1&mode=enforce", nil).is(400, "Enforce it anyway?", "phone")
+	p.post(html.UnescapeString(asked.find(`data-sheet method="post" action="([^"]+)"`)), nil).is(303)
+	p.get("/policies/sms").is(200, "Enforced")
 }
 
 func BenchmarkPagesWith5000Policies(b *testing.B) {

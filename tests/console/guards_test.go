@@ -69,6 +69,17 @@ func TestRolesDecideWhatIsOfferedAndDone(t *testing.T) {
 	}
 }
 
+func TestARestrictedKeySeesOnlyItsActions(t *testing.T) {
+	s := start(t, server.Config{}, rename, "{name: push, action: push.a, limit: 1, per: 1d, algorithm: fixed}")
+	s.decides("rename", "u1", "ok", "limit")
+	p := s.signIn(s.api("POST", "/v1/keys", `{"name": "team", "role": "admin", "actions": ["push.*"]}`).find(`"secret": ?"([^"]+)"`))
+	for _, path := range append(pages, "/subjects?q=u1", "/policies/push", "/bans/set") {
+		p.get(path).is(200).lacks(">rename<", "Run now")
+	}
+	p.get("/policies/rename").is(404)
+	p.post("/editor", p.get("/editor?policy=push").form("action", "rename", "do", "save enforce")).is(200, "restricted to the actions push.*")
+}
+
 func TestOtherSitesAreRefused(t *testing.T) {
 	s := start(t, server.Config{}, rename)
 	p := s.signIn(adminKey)
@@ -93,9 +104,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	for _, path := range []string{"/bans/set", "/overrides/set"} {
 		p.post(path, url.Values{"policy": {"rename"}, "key": {subject}, "reason": {subject}, "lasts": {"1h"}, "limit": {"1"}}).is(303)
 	}
-	for deadline := time.Now().Add(patience); !strings.Contains(p.get("/reports").body, "名字") && time.Now().Before(deadline); {
-		time.Sleep(50 * time.Millisecond) // refusals are recorded behind the answer
-	}
+	eventually(func() bool { return strings.Contains(p.get("/reports").body, "名字") })
 	query := url.QueryEscape(subject)
 	for _, path := range []string{"/subjects?q=" + query, "/bans", "/overrides", "/history", "/reports", "/policies?q=" + query,
 		"/policies/rename", "/editor?policy=rename", "/bans/lift?policy=rename&key=" + query} {

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freqcap/freqcap/internal/server"
 	"github.com/freqcap/freqcap/internal/testenv"
@@ -37,6 +38,13 @@ func succeeds(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// eventually waits for what is recorded behind an answer. What follows it must check that it came.
+func eventually(recorded func() bool) {
+	for deadline := time.Now().Add(patience); !recorded() && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
