@@ -138,15 +138,15 @@ func (h *history) timeQueries(s *scope, rounds int) {
 	explain := func(subject string) (time.Duration, string) {
 		var story audit.Story
 		took := h.ask(s, http.MethodGet, "/v1/subjects/"+subject, "", &story)
-		if len(story.Timeline) == 0 {
-			s.Fatalf("%s has no timeline", subject)
+		if len(story.Timeline)+len(story.Related) == 0 {
+			s.Fatalf("nothing is known of %s", subject)
 		}
 		return took, ""
 	}
 	measure("explain, 200 subjects", 200, func(i int) (time.Duration, string) { return explain(subjectName(97 * i)) })
 	measure("explain, 200 addresses", 200, func(i int) (time.Duration, string) { return explain(addressOf(97 * i)) })
 	measure("explain, the busiest subject", rounds, func(int) (time.Duration, string) { return explain("hammer") })
-	for _, planted := range [][]string{{"top-refused", "hammer"}, {"at-cap", "capper"}, {"fan-out", sharedAddress, "hopper"},
+	for _, planted := range [][]string{{"top-refused", "hammer"}, {"at-cap"}, {"at-cap?policy=likes", "capper"}, {"fan-out", sharedAddress, "hopper"},
 		{"refunders", "refunder"}, {"shadow", "scraper"}, {"traffic"}} {
 		measure("report "+planted[0], rounds, func(int) (time.Duration, string) {
 			var report audit.Report

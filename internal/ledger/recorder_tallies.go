@@ -47,7 +47,7 @@ func tallyKind(e *request.Event, d *client.Decision, limit *client.Limit, refuse
 	case refuses:
 		return store.Refusals, true
 	}
-	return store.FullCaps, d.Allowed && limit.Remaining != nil && *limit.Remaining == 0
+	return store.FullCaps, d.Allowed && !limit.Shadow && limit.Remaining != nil && *limit.Remaining == 0
 }
 
 // add counts one for a key. It reports whether the key was known, and whether the count is sure to be stored.
