@@ -39,7 +39,7 @@ type Health struct {
 type Console struct {
 	config    Config
 	admin     *admin.Admin
-	routes    *http.ServeMux
+	routes    routes
 	pages     func() map[string]*template.Template
 	origins   http.CrossOriginProtection
 	wrongKeys wrongKeys
@@ -47,7 +47,7 @@ type Console struct {
 
 // New returns a console.
 func New(config Config) *Console {
-	c := &Console{config: config, admin: config.Admin, routes: http.NewServeMux(), pages: lazyPages()}
+	c := &Console{config: config, admin: config.Admin, pages: lazyPages()}
 	c.routes.HandleFunc("GET /assets/{version}/{name}", serveAsset)
 	c.routes.Handle("GET /sign-in", c.public(c.signInPage))
 	c.routes.Handle("POST /sign-in", c.public(c.signIn))
