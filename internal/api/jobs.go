@@ -23,7 +23,7 @@ func (a *API) jobRoutes(r chi.Router) {
 	r.Get("/v1/audits/{name}/runs/{id}", a.manage(a.getRun))
 
 	r.Get("/v1/backtests", a.manage(a.listBacktests))
-	r.Post("/v1/backtests", a.manage(a.startBacktest))
+	r.Post("/v1/backtests", a.manageUpTo(maxBacktestBytes, a.startBacktest))
 	r.Get("/v1/backtests/{id}", a.manage(a.getBacktest))
 	r.Delete("/v1/backtests/{id}", a.manage(a.cancelBacktest))
 }

@@ -14,8 +14,12 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 )
 
-// maxManagementBytes bounds the body of a management call.
-const maxManagementBytes = 8 << 20
+const (
+	// maxManagementBytes bounds the body of a management call.
+	maxManagementBytes = 8 << 20
+	// maxBacktestBytes takes its place where an editor sends events to try policies on.
+	maxBacktestBytes = 64 << 20
+)
 
 // Raw is an answer that is not JSON.
 type Raw struct {
@@ -26,11 +30,20 @@ type Raw struct {
 // manage makes a handler of a management call: it authenticates, limits the body, and writes what h
 // returns as JSON, as it is if it is Raw, or as a problem.
 func (a *API) manage(h func(r *http.Request, caller *catalog.Caller) (any, error)) http.HandlerFunc {
+	return a.manageUpTo(maxManagementBytes, h)
+}
+
+// manageUpTo is manage with another limit on the body, for keys that may change policies.
+func (a *API) manageUpTo(editorBytes int64, h func(r *http.Request, caller *catalog.Caller) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var answer any
 		caller, err := a.authenticate(r)
 		if err == nil {
-			r.Body = http.MaxBytesReader(w, r.Body, maxManagementBytes)
+			most := int64(maxManagementBytes)
+			if caller.Is(catalog.RoleEditor) {
+				most = editorBytes
+			}
+			r.Body = http.MaxBytesReader(w, r.Body, most)
 			answer, err = h(r, caller)
 		}
 		raw, isRaw := answer.(Raw)
