@@ -121,7 +121,7 @@ func (c *Console) edit(v *visit) error {
 }
 
 func (c *Console) showEditor(v *visit, e *editor) error {
-	if v.Get("do") != "check" {
+	if v.Get("do") != "check" { // typing needs no new suggestions, unless it changes the actions
 		// Suggestions are a help, and their lack must not cost anybody a draft.
 		actions, _ := c.admin.Actions(v.ctx(), v.Caller, admin.ActionFilter{})
 		e.Seen = seenIn(actions.Items, e.actions())

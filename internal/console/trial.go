@@ -62,15 +62,15 @@ type run struct {
 
 func (t *trial) fill(v *visit, e *editor) {
 	var examples []string
-	for _, a := range e.Seen.Attributes[:min(4, len(e.Seen.Attributes))] {
+	for _, a := range e.Seen.Attributes[:min(3, len(e.Seen.Attributes))] {
 		examples = append(examples, a.Value+" = "+a.Label)
 	}
 	t.Fields = []field{
 		{Name: "try.subject", Label: "Subject", Value: "u42"},
-		{Name: "try.action", Label: "Action", Placeholder: "The policy's first"},
+		{Name: "try.action", Label: "Action", Placeholder: "The first"},
 		{Name: "try.times", Label: "Times", Placeholder: "Past the limit"},
 		{Name: "try.apart", Label: "Time between", Placeholder: "0s, 10m, 1d"},
-		{Name: "try.attrs", Label: "Attributes", Lines: 2, Value: strings.Join(examples, "\n"), Placeholder: "plan = pro"},
+		{Name: "try.attrs", Label: "Attributes", Lines: 3, Value: strings.Join(examples, "\n"), Placeholder: "plan = pro"},
 	}
 	for i, f := range t.Fields {
 		if v.posted() {

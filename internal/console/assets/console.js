@@ -9,6 +9,8 @@ const tip = /** @type {HTMLElement} */ (document.getElementById("tip"));
 let unsaved = false;
 /** Grows with each key and each submission, so that an answer which comes late is dropped. */
 let turn = 0;
+/** Whether the actions have changed since attributes were suggested for them. */
+let newActions = false;
 
 /** @type {(name: string, value: string) => void} */
 const remember = (name, value) => {
@@ -97,16 +99,17 @@ async function check(form) {
   await new Promise((resolve) => setTimeout(resolve, 300));
   if (mine !== turn) return;
   const fields = fieldsOf(form);
-  fields.set("do", "check");
+  fields.set("do", newActions ? "suggest" : "check");
   const page = await load("/editor", fields);
   if (!page || mine !== turn) return;
   for (const next of all("[data-live]", page)) {
     const shown = all("[data-live]", form).find((e) => e.dataset.live === next.dataset.live);
-    if (!shown || shown.isEqualNode(next)) continue;
+    if (!shown || shown.isEqualNode(next) || (next.id === "attributes" && !newActions)) continue;
     const control = shown.closest(".field")?.querySelector("input, textarea");
     if (control) control.ariaInvalid = next.textContent ? "true" : null;
     shown.replaceChildren(...Array.from(next.childNodes));
   }
+  newActions = false;
 }
 
 /** Readies what has just been put on the page. */
@@ -176,6 +179,7 @@ addEventListener("input", (event) => {
     const example = all("#attributes option").find((option) => option.value === control.value)?.dataset.example;
     all("[name$='.value']", control.parentElement ?? form)[0].placeholder = example ? `such as ${example}` : "value";
   }
+  newActions ||= control.matches("[name=action], [data-add-action]");
   unsaved = true;
   check(form);
 });
