@@ -106,6 +106,7 @@ func (c *serveCmd) greet(t *terminal, s *server.Server, url string) {
 		return
 	}
 	body, _ := json.Marshal(client.Request{Action: exampleAction(s.Catalog.Policies()), Subject: "u42"}) // a policy's action is valid text
+	t.line("The console is at %s; sign in with the admin key.", url)
 	t.line("Try it, twice:")
 	t.line(`  curl -H "Authorization: Bearer %s" %s/v1/consume -d %s`, key, url, shellQuote(string(body)))
 }
