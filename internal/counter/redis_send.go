@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -130,11 +131,19 @@ func isRedirect(err error) bool {
 
 // classify wraps ErrUnavailable around the error of an outage, and around no other.
 func (r *Redis) classify(err error) error {
+	// go-redis calls the sentinels unreachable whatever they answered, and gives that error no type.
+	fromSentinels := strings.Contains(err.Error(), "all sentinels")
 	switch {
 	case r.isOutage(err):
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	case r.cluster == nil && (isRedirect(err) || redis.HasErrorPrefix(err, "CROSSSLOT")):
 		return fmt.Errorf("this Redis is part of a Cluster, so its URL must start with redis+cluster: %w", err)
+	case redis.HasErrorPrefix(err, "unknown command 'eval'"):
+		return fmt.Errorf("this Redis runs no scripts; if it is a sentinel, its URL must start with redis+sentinel: %w", err)
+	case fromSentinels && errors.Is(err, redis.Nil):
+		return errors.New("the sentinels watch no master of the name in the Redis URL; SENTINEL MASTERS lists those that they do")
+	case fromSentinels:
+		return fmt.Errorf("the sentinels refuse freqcap; check sentinel_username and sentinel_password in the Redis URL: %w", err)
 	}
 	return fmt.Errorf("calling Redis: %w", err)
 }

@@ -104,6 +104,20 @@ func TestSentinelWithTLSAndACLUsers(t *testing.T) {
 	expectNoDenial(t, master, sentinel)
 }
 
+func TestAWrongSentinelURLStopsTheStart(t *testing.T) {
+	t.Parallel()
+	postgres := testenv.Postgres(t)
+	open, guarded := testenv.LoneSentinel(t), testenv.LoneSentinel(t)
+	do(t, guarded, "ACL", "SETUSER", "default", ">secret")
+	for url, cause := range map[string]string{
+		"redis://" + open.Addr:                       "must start with redis+sentinel",
+		"redis+sentinel://" + open.Addr + "/shop":    "watch no master of the name",
+		"redis+sentinel://" + guarded.Addr + "/shop": "check sentinel_username and sentinel_password",
+	} {
+		launch(t, postgres, url, policies).refusesToStart(cause)
+	}
+}
+
 func portOf(addr string) string { return addr[strings.LastIndex(addr, ":")+1:] }
 
 func TestClusterWithTLSAndAnACLUser(t *testing.T) {
