@@ -92,7 +92,8 @@ func typedAs(text string) string {
 }
 
 func (r rule) expression() string {
-	operand, guard := attribute(r.Attribute), ""
+	var guard string
+	operand := attribute(r.Attribute)
 	switch name, plainName := strings.CutPrefix(operand, "attrs."); {
 	case r.Attribute == "subject":
 		operand, guard = "subject", "(subject != '')"

@@ -49,8 +49,8 @@ func (s *script) add(ago time.Duration, r client.Request) {
 }
 
 func (s *script) burst(ago time.Duration, n int, apart time.Duration, r client.Request) {
-	for i := range time.Duration(n) {
-		s.add(ago-i*apart, r)
+	for i := range n {
+		s.add(ago-time.Duration(i)*apart, r)
 	}
 }
 
@@ -108,20 +108,20 @@ func (s *script) abuse() {
 		return client.Request{Action: "like_post", Subject: subject, Attrs: attrs{"trust": int64(0)}}
 	}
 	s.burst(20*time.Hour, 700, 100*time.Second, like(Bot))
-	for d := range time.Duration(7) {
-		s.burst(week-d*(day+time.Hour), 51, time.Minute, like("farm-hand-3"))
-		s.burst(d*day+9*time.Hour, 40, 30*time.Second, client.Request{Action: "post_comment", Subject: "spam-9", Attrs: attrs{"plan": "free"}})
+	for d := range 7 {
+		s.burst(week-time.Duration(d)*(day+time.Hour), 51, time.Minute, like("farm-hand-3"))
+		s.burst(time.Duration(d)*day+9*time.Hour, 40, 30*time.Second, client.Request{Action: "post_comment", Subject: "spam-9", Attrs: attrs{"plan": "free"}})
 	}
 	s.burst(2*day+3*time.Hour, 350, 20*time.Millisecond, client.Request{Action: "GET /api/items", Subject: scraper, Attrs: attrs{"plan": "free"}})
-	for i := range time.Duration(150) {
-		s.add(70*time.Minute-i*20*time.Second, client.Request{Action: "log_in", Subject: person(int(i) * 3), Attrs: attrs{"ip": "203.0.113.66"}})
+	for i := range 150 {
+		s.add(70*time.Minute-time.Duration(i)*20*time.Second, client.Request{Action: "log_in", Subject: person(i * 3), Attrs: attrs{"ip": "203.0.113.66"}})
 	}
-	for i := range time.Duration(40) {
-		s.add(6*time.Hour-i*30*time.Second, client.Request{Action: "send_login_code", Subject: "sms-pump-1", Attrs: attrs{"ip": "198.51.100.23", "phone": phone(900 + int(i))}})
+	for i := range 40 {
+		s.add(6*time.Hour-time.Duration(i)*30*time.Second, client.Request{Action: "send_login_code", Subject: "sms-pump-1", Attrs: attrs{"ip": "198.51.100.23", "phone": phone(900 + i)}})
 		r := like("undo-4")
-		r.ID = fmt.Sprint("like-", int(i))
-		s.add(10*time.Hour-i*5*time.Minute, r)
+		r.ID = fmt.Sprint("like-", i)
+		s.add(10*time.Hour-time.Duration(i)*5*time.Minute, r)
 		r.Op = client.OpRefund
-		s.add(10*time.Hour-i*5*time.Minute-time.Minute, r)
+		s.add(10*time.Hour-time.Duration(i)*5*time.Minute-time.Minute, r)
 	}
 }
