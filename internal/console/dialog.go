@@ -44,7 +44,7 @@ func converse(open func(*visit) (*dialog, error)) func(*visit) error {
 			if err = d.submit(); !correctable(err) {
 				return err
 			}
-			status, d.Mistake = int(fault.KindOf(err)), err.Error()
+			status, d.Mistake = int(fault.KindOf(err)), fault.Problem(err).Detail
 			typed := map[string]int{}
 			for i, f := range d.Fields {
 				if values := v.r.PostForm[f.Name]; typed[f.Name] < len(values) {

@@ -115,7 +115,7 @@ func (c *Console) edit(v *visit) error {
 	if err != nil && fault.KindOf(err) == fault.Internal {
 		return err
 	} else if err != nil {
-		e.Review, e.Notice = nil, err.Error()
+		e.Review, e.Notice = nil, fault.Problem(err).Detail
 	}
 	return c.showEditor(v, e)
 }
@@ -159,7 +159,7 @@ func (e *editor) check() bool {
 	if f, ok := errors.AsType[*fault.Error](err); ok && f.Mistakes != nil {
 		e.Mistakes = append(e.Mistakes, f.Mistakes...)
 	} else if err != nil {
-		e.Mistakes = append(e.Mistakes, client.Mistake{Message: err.Error()})
+		e.Mistakes = append(e.Mistakes, client.Mistake{Message: fault.Problem(err).Detail})
 	} else if e.Name != "" && e.Spec.Name != e.Name {
 		e.Mistakes = append(e.Mistakes, client.Mistake{Field: "name", Message: "cannot be changed from " + e.Name + "; duplicate the policy instead"})
 	}

@@ -41,7 +41,7 @@ func (c *Console) signIn(v *visit) error {
 		err = errTooManyKeys
 	}
 	if kind := fault.KindOf(err); err != nil && kind != fault.Internal {
-		return v.showAs(int(kind), "signin", err.Error())
+		return v.showAs(int(kind), "signin", fault.Problem(err).Detail)
 	} else if err != nil {
 		return err
 	}

@@ -108,7 +108,7 @@ func (c *Console) try(v *visit, e *editor) error {
 		tries, err = c.admin.Try(v.ctx(), v.Caller, e.Spec, t)
 	}
 	if correctable(err) {
-		e.Trial.Mistake = err.Error()
+		e.Trial.Mistake = fault.Problem(err).Detail
 		return nil
 	}
 	for i, tried := range tries {

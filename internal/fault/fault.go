@@ -54,7 +54,9 @@ func Problem(err error) *client.Problem {
 	p := &client.Problem{Type: "about:blank", Title: http.StatusText(status), Status: status,
 		Detail: "freqcap failed unexpectedly; its log has the cause"}
 	if e, ok := errors.AsType[*Error](err); ok {
-		p.Detail, p.Errors = err.Error(), e.Mistakes
+		if p.Detail, p.Errors = err.Error(), e.Mistakes; e.Kind == Unavailable {
+			p.Detail = e.Text // the cause of an outage names hosts and users, and is for the log
+		}
 	}
 	return p
 }

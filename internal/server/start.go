@@ -49,6 +49,9 @@ func (s *Server) Start(ctx context.Context) error {
 // Prepare is one try at what Start does first. It starts nothing in the background.
 func (s *Server) Prepare(ctx context.Context) error {
 	if err := s.checkCounters(ctx); err != nil {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		defer cancel()
+		s.health.database.Store(s.store.Ping(ctx) == nil) // so that /readyz blames the right store
 		return err
 	}
 	if s.redis != nil {
