@@ -38,6 +38,7 @@ var suites = []suite{
 	{"grpc", grpcSuite},
 	{"client", clientSuite},
 	{"lease", leaseSuite},
+	{"flood", floodSuite},
 	{"calls", callsSuite},
 	{"stores", storesSuite},
 	{"commands", commandsSuite},

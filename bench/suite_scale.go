@@ -17,8 +17,6 @@ func scaleSuite(b *bench) {
 	hot.adjust = func(w *load.Work) { w.Subjects, w.Cap = 1, endless }
 	hotDurable := b.freqcap("one hot key, durable", setup{durable: true})
 	hotDurable.adjust = hot.adjust
-	flood := b.freqcap("one hot key, refused", setup{})
-	flood.adjust = func(w *load.Work) { w.Subjects = 1 }
 
 	contenders := []contender{
 		b.freqcap(plain, setup{}),
@@ -37,7 +35,7 @@ func scaleSuite(b *bench) {
 				`tiers: [{when: "attrs.plan == 'team'", limit: 2}, {when: "attrs.plan == 'pro'", limit: CAP}]`,
 			item: `{"action":"bench","subject":"u#######","attrs":{"ip":"203.0.113.9","plan":"pro"}}`,
 		}),
-		hot, hotDurable, flood,
+		hot, hotDurable,
 	}
 	b.race("Scale, single calls", singles, []string{plain}, contenders...)
 	b.race("Scale, batches", batches, []string{plain}, contenders...)
