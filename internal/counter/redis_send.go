@@ -48,14 +48,18 @@ func (r *Redis) send(deadline time.Time, calls []*Call) (outage error) {
 	for attempt := 0; len(scripts) > 0; attempt++ {
 		r.exchange(ctx, scripts)
 		pause := time.Duration(attempt) * 5 * time.Millisecond
+		// A Cluster pipeline follows redirects and redials by itself. If it then loses the reply,
+		// a script that ran may still hold the error of the earlier try.
+		mayBeStale := r.cluster != nil && len(scripts) > 1
 		again := scripts[:0]
 		for _, s := range scripts {
 			reply, err := s.command.Slice()
+			noScript := redis.HasErrorPrefix(err, "NOSCRIPT")
 			switch {
 			case err == nil:
 				s.settle(reply)
-			case r.notApplied(err, attempt) && time.Until(deadline) > 2*pause:
-				s.withSource = s.withSource || redis.HasErrorPrefix(err, "NOSCRIPT")
+			case (noScript || !mayBeStale && r.notApplied(err, attempt)) && time.Until(deadline) > 2*pause:
+				s.withSource = s.withSource || noScript
 				again = append(again, s)
 			case redis.IsTryAgainError(err): // one migrating slot says nothing of the others
 				fail(s.calls, errMigrating)
