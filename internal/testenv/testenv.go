@@ -8,6 +8,7 @@ package testenv
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,8 +69,24 @@ func Program(t TB, name string) string {
 	if os.Getenv("FREQCAP_TEST_REQUIRE") == "1" {
 		t.Fatalf("%s is not installed, and FREQCAP_TEST_REQUIRE is set", name)
 	}
-	t.Skipf("%s is not installed; `make test` installs what the tests need", name)
+	Skip(t, name+" is not installed")
 	return ""
+}
+
+var skipped sync.Map
+
+// Skip skips a test for want of something. Without -v, go test hides all that a passing package
+// prints, so each reason is also told once to the terminal, if there is one.
+func Skip(t TB, reason string) {
+	t.Helper()
+	const hint = "`make test` installs what the tests need"
+	if _, told := skipped.LoadOrStore(reason, true); !told {
+		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+			_, _ = fmt.Fprintf(terminal, "%s skips some tests, as %s; %s\n", filepath.Base(os.Args[0]), reason, hint)
+			_ = terminal.Close()
+		}
+	}
+	t.Skipf("%s; %s", reason, hint)
 }
 
 // TempDir makes a directory that lasts until t's cleanup or this process's end.
