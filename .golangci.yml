@@ -46,6 +46,7 @@ linters:
           allow:
             - github.com/freqcap/freqcap/internal/fault
             - github.com/freqcap/freqcap/internal/request
+            - github.com/freqcap/freqcap/internal/words
             - net/netip
           deny:
             - {pkg: os, desc: policy does no I/O}
@@ -61,6 +62,18 @@ linters:
           deny:
             - {pkg: github.com/freqcap/freqcap/internal/counter, desc: a transport goes through limiter or admin}
             - {pkg: github.com/freqcap/freqcap/internal/store, desc: a transport goes through limiter or admin}
+        sql:
+          files: ["**/internal/**/*.go", "**/cmd/**/*.go", "!**/internal/store/**", "!**/internal/testenv/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: database/sql, desc: all SQL is in store}
+            - {pkg: github.com/jackc, desc: all SQL is in store}
+            - {pkg: modernc.org/sqlite, desc: all SQL is in store}
+        redis:
+          files: ["**/internal/**/*.go", "!**/internal/counter/*.go", "!**/internal/testenv/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/redis, desc: only counter talks to Redis}
         wiring:
           files: ["**/internal/**/*.go", "!**/internal/server/*.go", "!$test"]
           list-mode: lax

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 type countersCmd struct {
@@ -44,7 +45,7 @@ func (c *countersShow) standing(ctx context.Context, t *terminal, method string,
 	}
 	return c.show(t, limit, func() {
 		table(t, "POLICY KEY USED LIMIT REMAINING RESETS", []client.Limit{limit}, func(l client.Limit) []string {
-			return []string{l.Policy, keyText(l.Key), amount(&l.Used), amount(l.Limit), amount(l.Remaining), localTime(l.ResetAt)}
+			return []string{l.Policy, words.Key(l.Key), amount(&l.Used), amount(l.Limit), amount(l.Remaining), localTime(l.ResetAt)}
 		})
 	})
 }

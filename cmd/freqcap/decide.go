@@ -14,6 +14,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // decideCmd is every decision call: the command's name is the op.
@@ -98,7 +99,7 @@ func printDecision(t *terminal, r *client.Request, d *client.Decision) {
 		if l.WouldRefuse != nil {
 			name += map[bool]string{false: " (shadow)", true: " (shadow, would refuse)"}[*l.WouldRefuse]
 		}
-		return []string{name, keyText(l.Key), strconv.FormatInt(l.Used, 10), numberOr(l.Limit, "unlimited"), numberOr(l.Remaining, ""), localTime(l.ResetAt)}
+		return []string{name, words.Key(l.Key), strconv.FormatInt(l.Used, 10), numberOr(l.Limit, "unlimited"), numberOr(l.Remaining, ""), localTime(l.ResetAt)}
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/replay"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // target is the arguments that name one key of one policy.
@@ -47,7 +48,7 @@ func (f *setFlags) exception(a target) admin.Exception {
 const exceptionHeader = "FROM UNTIL AUTHOR REASON"
 
 func exceptionRow(x admin.Exception, own string) []string {
-	return []string{x.Policy, keyText(x.Key), own, localTime(x.From), cmp.Or(localTime(x.Until), "forever"), x.Author, x.Reason}
+	return []string{x.Policy, words.Key(x.Key), own, localTime(x.From), cmp.Or(localTime(x.Until), "forever"), x.Author, x.Reason}
 }
 
 // exceptionsList is what listing overrides and listing bans share.
@@ -77,5 +78,5 @@ func (c *exceptionsEnd) end(ctx context.Context, t *terminal, path, done string)
 	if err := c.call(ctx, http.MethodDelete, path, query, nil, &answer); err != nil {
 		return err
 	}
-	return c.show(t, answer, func() { t.line("%s of %s under %s.", done, keyText(c.Values), c.Policy) })
+	return c.show(t, answer, func() { t.line("%s of %s under %s.", done, words.Key(c.Values), c.Policy) })
 }

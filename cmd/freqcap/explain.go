@@ -12,6 +12,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // segment escapes a value for a path, in which dots alone would mean something else.
@@ -60,13 +61,13 @@ func (c *explainCmd) Run(ctx context.Context, t *terminal) error {
 func printExplanation(t *terminal, e *admin.Explanation) {
 	t.line("Counters:")
 	table(t, "POLICY KEY USED NOW EMPTY", e.Counters, func(s audit.Standing) []string {
-		return []string{fmt.Sprintf("%s v%d", s.Policy, s.Version), keyText(s.Key), usage(s.Used, s.Limit.Limit), outlook(s), localTime(s.ResetAt)}
+		return []string{fmt.Sprintf("%s v%d", s.Policy, s.Version), words.Key(s.Key), usage(s.Used, s.Limit.Limit), outlook(s), localTime(s.ResetAt)}
 	})
 	for _, o := range e.Overrides {
-		t.line("Override of %s for %s: limit %s %s", o.Policy, keyText(o.Key), o.Limit, grant(o.Exception))
+		t.line("Override of %s for %s: limit %s %s", o.Policy, words.Key(o.Key), o.Limit, grant(o.Exception))
 	}
 	for _, b := range e.Bans {
-		t.line("Ban from %s for %s: %s", b.Policy, keyText(b.Key), grant(b.Exception))
+		t.line("Ban from %s for %s: %s", b.Policy, words.Key(b.Key), grant(b.Exception))
 	}
 	t.line("")
 	t.line("Timeline:")
@@ -113,7 +114,7 @@ func momentRow(m audit.Moment, subject string) []string {
 		name += fmt.Sprintf(" v%d", m.Version)
 	}
 	if m.Policy != "" {
-		if key = keyText(m.Key); m.Verb == "" {
+		if key = words.Key(m.Key); m.Verb == "" {
 			used = usage(m.Used, m.Limit)
 		}
 	}

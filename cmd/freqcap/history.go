@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	"github.com/freqcap/freqcap/internal/admin"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 type historyCmd struct {
@@ -32,7 +33,7 @@ func (c *historyCmd) Run(ctx context.Context, t *terminal) error {
 	return list(ctx, t, &c.listFlags, "/v1/history", query, "AT AUTHOR DID TO REASON DETAIL", func(e admin.Entry) []string {
 		to := e.Name
 		if e.Key != nil {
-			to += ": " + keyText(e.Key)
+			to += ": " + words.Key(e.Key)
 		} else if e.Version != 0 {
 			to += fmt.Sprintf(" v%d", e.Version)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/replay"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 type importCmd struct {
@@ -42,13 +43,13 @@ func (c *importCmd) Run(ctx context.Context, t *terminal) error {
 		})
 	})
 	if err != nil && total.Events > 0 {
-		return fmt.Errorf("%w\nimported before this: %s; running it again charges none of them twice", err, counted(total.Events, "event"))
+		return fmt.Errorf("%w\nimported before this: %s; running it again charges none of them twice", err, words.Count(total.Events, "event"))
 	} else if err != nil {
 		return err
 	}
 	return c.show(t, total, func() {
 		t.line("%s: %s, %d imported before, %s skipped.",
-			counted(total.Events, "event"), counted(total.Charges, "new charge"), total.Known, counted(total.Skipped, "event"))
+			words.Count(total.Events, "event"), words.Count(total.Charges, "new charge"), total.Known, words.Count(total.Skipped, "event"))
 		if total.Skipped > 0 {
 			t.line("An event is skipped if no durable policy counts it, if it is a peek, or if it repeats an id.")
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/replay"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 type replayCmd struct {
@@ -63,7 +64,7 @@ func (c *replayCmd) Run(ctx context.Context, t *terminal) error {
 		return fmt.Errorf("%s: no event could be decided by a policy; line %d: %s", c.Events, example.Line, example.Name)
 	}
 	if c.Decisions || c.JSON {
-		t.note("%s: %s failed; line %d: %s", c.Events, counted(summary.Failed, "event"), example.Line, example.Name)
+		t.note("%s: %s failed; line %d: %s", c.Events, words.Count(summary.Failed, "event"), example.Line, example.Name)
 	}
 	return nil
 }
@@ -140,7 +141,7 @@ func printSummary(t *terminal, s *replay.Summary) {
 		t.line("The file holds no events.")
 		return
 	}
-	t.line("%s from %s to %s.", counted(s.Events, "event"), s.First.Format(time.RFC3339), s.Last.Format(time.RFC3339))
+	t.line("%s from %s to %s.", words.Count(s.Events, "event"), s.First.Format(time.RFC3339), s.Last.Format(time.RFC3339))
 	t.line("")
 	table(t, "POLICY MODE MATCHED REFUSED SHARE SUBJECTS MOST-REFUSED", s.Policies, func(p replay.PolicySummary) []string {
 		var most []string
@@ -151,9 +152,9 @@ func printSummary(t *terminal, s *replay.Summary) {
 			fmt.Sprintf("%.1f%%", 100*float64(p.Refused)/float64(max(1, p.Matched))), strconv.Itoa(p.Subjects), strings.Join(most, ", ")}
 	})
 	t.line("")
-	t.line("%d allowed, %d refused (%s), %d failed.", s.Allowed, s.Refused, counted(int64(s.Subjects), "subject"), s.Failed)
-	printCounts(t, fmt.Sprintf("No policy names the action of %s:", counted(s.NoPolicy, "allowed event")), "ACTION", s.UnknownActions)
-	printCounts(t, fmt.Sprintf("A server would have answered %s with an error:", counted(s.Failed, "event")), "ERROR", s.Failures)
+	t.line("%d allowed, %d refused (%s), %d failed.", s.Allowed, s.Refused, words.Count(int64(s.Subjects), "subject"), s.Failed)
+	printCounts(t, fmt.Sprintf("No policy names the action of %s:", words.Count(s.NoPolicy, "allowed event")), "ACTION", s.UnknownActions)
+	printCounts(t, fmt.Sprintf("A server would have answered %s with an error:", words.Count(s.Failed, "event")), "ERROR", s.Failures)
 }
 
 func printCounts(t *terminal, title, column string, counts []replay.Count) {
@@ -169,12 +170,4 @@ func printCounts(t *terminal, title, column string, counts []replay.Count) {
 	if len(counts) > most {
 		t.line("--json lists more.")
 	}
-}
-
-// counted writes "1 event" or "2 events".
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

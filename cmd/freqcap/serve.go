@@ -94,7 +94,7 @@ func (c *serveCmd) greet(t *terminal, s *server.Server, url string) {
 	t.line("freqcap %s listens on %s, %s.", buildVersion(), url, mode)
 	key := "$FREQCAP_ADMIN_KEY"
 	path, _ := filepath.Abs(filepath.Join(c.Data, server.AdminKeyFile))
-	if secret, err := os.ReadFile(path); err == nil && c.AdminKey == "" { //nolint:gosec // the operator names the folder
+	if secret, err := os.ReadFile(path); err == nil && c.AdminKey == "" {
 		if _, works := s.Catalog.Authenticate(strings.TrimSpace(string(secret))); works {
 			key = "$(cat " + shellQuote(path) + ")"
 		}

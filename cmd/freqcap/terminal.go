@@ -104,14 +104,6 @@ func localTime(t client.Time) string {
 	return t.Local().Format("2006-01-02 15:04:05 MST")
 }
 
-// keyText writes the values of a counter's key.
-func keyText(parts []string) string {
-	if len(parts) == 0 {
-		return "(everybody)"
-	}
-	return strings.Join(parts, ", ")
-}
-
 // readFile returns the contents of a file, or of standard input if path is "-".
 func (t *terminal) readFile(path string) ([]byte, error) {
 	if path == "-" {

@@ -139,6 +139,3 @@ func millis(t client.Time, absent int64) int64 {
 	}
 	return min(t.UnixMilli(), policy.Forever)
 }
-
-// stamp writes an instant for a message.
-func stamp(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339) }

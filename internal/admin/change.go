@@ -13,6 +13,7 @@ import (
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // Options go with every change to policies.
@@ -125,7 +126,7 @@ func conflict(v *store.PolicyVersion, replaces int) error {
 	if v.Deleted {
 		what = "deleted"
 	}
-	what = fmt.Sprintf("policy %s is at version %d, %s by %s at %s", v.Spec.Name, v.Version, what, v.Author, stamp(v.At))
+	what = fmt.Sprintf("policy %s is at version %d, %s by %s at %s", v.Spec.Name, v.Version, what, v.Author, words.Instant(v.At))
 	if v.Reason != "" {
 		what += " (" + v.Reason + ")"
 	}

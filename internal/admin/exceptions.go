@@ -12,6 +12,7 @@ import (
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // MaxBulk bounds the overrides or bans of one call, and so how long other management writes wait for it.
@@ -74,7 +75,7 @@ func (x Exception) span(now int64) (policy.Span, error) {
 	}
 	switch {
 	case s.Until <= now:
-		return s, fault.Invalid.Errorf("its end, %s, has already passed", stamp(s.Until))
+		return s, fault.Invalid.Errorf("its end, %s, has already passed", words.Instant(s.Until))
 	case s.Until <= s.From:
 		return s, fault.Invalid.Errorf("until must be later than from")
 	}

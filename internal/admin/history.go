@@ -12,6 +12,7 @@ import (
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // Kinds lists the kinds of thing that history tells of.
@@ -92,10 +93,10 @@ func terms(e *store.Entry) string {
 		parts = append(parts, "shadow")
 	}
 	if e.From != e.At {
-		parts = append(parts, "from "+stamp(e.From))
+		parts = append(parts, "from "+words.Instant(e.From))
 	}
 	if e.Until < policy.Forever {
-		return strings.Join(append(parts, "until "+stamp(e.Until)), ", ")
+		return strings.Join(append(parts, "until "+words.Instant(e.Until)), ", ")
 	}
 	return strings.Join(append(parts, "with no end"), ", ")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+	"golang.org/x/time/rate"
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/catalog"
@@ -40,14 +41,14 @@ type API struct {
 	status  func() Status
 
 	// load is the weight of the decision calls under way.
-	load atomic.Int64
-	// lastLogged is when a defect was last logged, in Unix seconds.
-	lastLogged atomic.Int64
+	load    atomic.Int64
+	defects rate.Sometimes
 }
 
 // New returns the router of every REST call.
 func New(c Config) *chi.Mux {
 	a := &API{limiter: c.Limiter, admin: c.Admin, catalog: c.Catalog, metrics: c.Metrics, log: c.Log, status: c.Status}
+	a.defects.Interval = time.Second
 	r := chi.NewRouter()
 	r.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		a.fail(w, r, fault.NotFound.Errorf("there is nothing at this path; GET /openapi.json lists the calls"))
@@ -89,7 +90,9 @@ func (a *API) authenticate(r *http.Request) (*catalog.Caller, error) {
 
 // logDefect logs an error that callers are not shown, at most once a second.
 func (a *API) logDefect(r *http.Request, err error) {
-	if now := time.Now().Unix(); fault.KindOf(err) == fault.Internal && a.lastLogged.Swap(now) != now {
-		a.log.Error("a call failed", "route", chi.RouteContext(r.Context()).RoutePattern(), "error", err)
+	if fault.KindOf(err) == fault.Internal {
+		a.defects.Do(func() {
+			a.log.Error("a call failed", "route", chi.RouteContext(r.Context()).RoutePattern(), "error", err)
+		})
 	}
 }

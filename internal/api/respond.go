@@ -104,5 +104,5 @@ func send(w http.ResponseWriter, status int, answer Raw) {
 	header.Set("Content-Length", strconv.Itoa(len(answer.Body)))
 	header.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(answer.Body) //nolint:gosec // it is never HTML, and the caller may have gone
+	_, _ = w.Write(answer.Body) // it is never HTML, and the caller may have gone
 }

@@ -58,7 +58,7 @@ type Auditor struct {
 	sender    *http.Client
 
 	// life ends when the auditor is closed, and with it the jobs.
-	life context.Context //nolint:containedctx // it is the auditor's own, not a call's
+	life context.Context // it is the auditor's own, not a call's
 	end  context.CancelFunc
 	jobs sync.WaitGroup
 }
@@ -174,9 +174,6 @@ func widen(s policy.Span, grain int64) policy.Span {
 }
 
 func spanOf(s policy.Span) Span { return Span{client.UnixMilli(s.From), client.UnixMilli(s.Until)} }
-
-// stamp writes an instant for a message or a cell.
-func stamp(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339) }
 
 // pacer makes a long job rest for as long as it works, so that it never takes more than half a core.
 type pacer struct{ since time.Time }

@@ -19,6 +19,7 @@ import (
 	"github.com/freqcap/freqcap/internal/replay"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const (
@@ -205,7 +206,7 @@ func (t *trial) noteGaps(totals []store.Total) {
 		t.note("%d calls failed with an error at the time, and were not replayed.", failed)
 	}
 	if t.span.From < t.cutoff() {
-		t.note("Traffic from before %s is past retention.", stamp(t.cutoff()))
+		t.note("Traffic from before %s is past retention.", words.Instant(t.cutoff()))
 	}
 }
 

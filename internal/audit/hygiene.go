@@ -7,6 +7,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const (
@@ -77,7 +78,7 @@ func (p *pass) endingOverrides(ctx context.Context, _ policy.Span) error {
 		if x.Until-x.From <= endingSoon { // it was meant to be brief
 			f.Severity = Notice
 		}
-		p.find(f, "The override of %s under %s, with the limit %s, ends at %s.", keyText(f.Key), x.Policy, x.Limit, stamp(x.Until))
+		p.find(f, "The override of %s under %s, with the limit %s, ends at %s.", words.Key(f.Key), x.Policy, x.Limit, words.Instant(x.Until))
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // The numbers of rows in a report.
@@ -229,7 +230,7 @@ func (d *drawing) prepare(ctx context.Context, caller *catalog.Caller, kind repo
 		d.note("Some detail was folded under a flood: counts by key are lower bounds, and light keys may be missing.")
 	}
 	if d.span.From < d.cutoff()-store.Day {
-		d.note("Detail from before %s is past retention.", stamp(d.cutoff()))
+		d.note("Detail from before %s is past retention.", words.Instant(d.cutoff()))
 	}
 	return nil
 }

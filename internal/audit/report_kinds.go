@@ -5,9 +5,9 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const (
@@ -34,18 +34,11 @@ func reportKinds() []reportKind {
 	}
 }
 
-func keyText(parts []string) string {
-	if len(parts) == 0 {
-		return "(everybody)"
-	}
-	return strings.Join(parts, ", ")
-}
-
 func tallied(kind store.TallyKind) func(*drawing, context.Context) error {
 	return func(d *drawing, ctx context.Context) error {
 		leaders, err := d.store.Leaders(ctx, kind, d.span, d.names, d.query.Limit+1)
 		for _, l := range leaders {
-			d.add(d.lead(l.Policy, l.Key), l.Policy, keyText(l.Key.Parts()), l.Count, l.Periods, stamp(l.Last))
+			d.add(d.lead(l.Policy, l.Key), l.Policy, words.Key(l.Key.Parts()), l.Count, l.Periods, words.Instant(l.Last))
 		}
 		return err
 	}
@@ -85,7 +78,7 @@ func (d *drawing) refunders(ctx context.Context) error {
 	}
 	slices.SortStableFunc(all, func(a, b refunder) int { return cmp.Compare(float64(b.Count)*b.share, float64(a.Count)*a.share) })
 	for _, r := range all {
-		d.add(d.lead(r.Policy, r.Key), r.Policy, keyText(r.Key.Parts()), r.Count, r.consumes, int64(math.Round(100*r.share)), stamp(r.Last))
+		d.add(d.lead(r.Policy, r.Key), r.Policy, words.Key(r.Key.Parts()), r.Count, r.consumes, int64(math.Round(100*r.share)), words.Instant(r.Last))
 	}
 	return nil
 }

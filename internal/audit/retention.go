@@ -7,6 +7,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const (
@@ -30,7 +31,7 @@ func (p *pass) retention(ctx context.Context) error {
 		err = p.eachAccount(ctx, func(accounts []store.Account) error { return s.prune(ctx, accounts) })
 	}
 	p.summary = fmt.Sprintf("Dropped %d records, %d charges and %d ended counters and receipts. Detail is kept from %s.",
-		records, s.charges, s.counters, stamp(expiry.Detail))
+		records, s.charges, s.counters, words.Instant(expiry.Detail))
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const (
@@ -102,7 +103,7 @@ func (v *verifying) check(ctx context.Context, all []store.Posting) error {
 		}
 		if b != nil {
 			f.At = client.UnixMilli(b.At)
-			v.find(f, "At %s version %d of %s let %s reach %d against a cap of %d%s.", stamp(b.At), b.Version, p.Name, keyText(f.Key), b.usage, b.allowed, how)
+			v.find(f, "At %s version %d of %s let %s reach %d against a cap of %d%s.", words.Instant(b.At), b.Version, p.Name, words.Key(f.Key), b.usage, b.allowed, how)
 		}
 	}
 	return nil

@@ -2,8 +2,9 @@ package policy
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
+
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 var (
@@ -95,14 +96,14 @@ func (p *Policy) allowance() string {
 		return "never " + p.actions()
 	}
 	n := int64(s.Limit)
-	amount := grouped(n) + " times"
+	amount := words.Number(n) + " times"
 	switch {
 	case p.distinct != nil:
-		amount = "with " + counted(n, "different value") + " of " + s.Distinct
+		amount = "with " + words.Count(n, "different value") + " of " + s.Distinct
 	case p.cost != nil && !p.cost.is("1"):
-		amount = "for up to " + counted(n, "unit")
+		amount = "for up to " + words.Count(n, "unit")
 	case p.Algorithm == Concurrency:
-		amount = "up to " + grouped(n)
+		amount = "up to " + words.Number(n)
 	case n == 1:
 		amount = "once"
 	case n == 2:
@@ -130,13 +131,13 @@ func (p *Policy) pace() string {
 	case p.Algorithm == Concurrency:
 		return "at a time, each held for at most " + spoken(p.Per)
 	case p.Algorithm == LeakyBucket && s.Queue > 0:
-		return "per " + span + ", evenly spaced, with up to " + grouped(s.Queue) + " waiting"
+		return "per " + span + ", evenly spaced, with up to " + words.Number(s.Queue) + " waiting"
 	case p.Algorithm == LeakyBucket:
 		return "per " + span + ", evenly spaced"
 	case p.Warmup > 0:
 		return "per " + span + ", after warming up for " + spoken(p.Warmup)
 	case s.Burst > 0:
-		return "per " + span + " on average, in bursts of up to " + grouped(s.Burst)
+		return "per " + span + " on average, in bursts of up to " + words.Number(s.Burst)
 	}
 	return "per " + span + ", refilled evenly"
 }
@@ -172,28 +173,14 @@ func (l *Ladder) phrase() string {
 			steps = append(steps, "for "+spoken(ms))
 		}
 	}
-	return fmt.Sprintf("after %s within %s comes a ban %s", counted(l.After, "strike"), spoken(l.Within), strings.Join(steps, ", then "))
+	return fmt.Sprintf("after %s within %s comes a ban %s", words.Count(l.After, "strike"), spoken(l.Within), strings.Join(steps, ", then "))
 }
 
 // spoken spells a duration in words: "1 hour 30 minutes".
 func spoken(ms int64) string {
 	var terms []string
 	for n, u := range inUnits(ms) {
-		terms = append(terms, counted(n, u.word))
+		terms = append(terms, words.Count(n, u.word))
 	}
 	return strings.Join(terms, " ")
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
-
-func grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }

@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -55,8 +56,8 @@ type Server struct {
 	health *health.Server
 	timer  prometheus.Observer
 	open   atomic.Bool
-	// lastLogged is when a defect was last logged, in Unix seconds.
-	lastLogged atomic.Int64
+	// defects keeps the log to one a second.
+	defects rate.Sometimes
 }
 
 // New returns a server, which must be stopped.
@@ -72,6 +73,7 @@ func New(config Config) *Server {
 		options = append(options, grpc.Creds(credentials.NewTLS(config.TLS)))
 	}
 	s := &Server{Server: grpc.NewServer(options...), config: config, health: health.NewServer(), timer: config.Metrics.Timer("grpc")}
+	s.defects.Interval = time.Second
 	s.health.SetServingStatus(pb.RateLimitService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_NOT_SERVING)
 	s.health.Shutdown()
 	pb.RegisterRateLimitServiceServer(s.Server, s)
@@ -142,9 +144,7 @@ func (s *Server) failure(err error) error {
 	s.config.Metrics.Problem(problem.Status)
 	code, known := codesByKind[fault.KindOf(err)]
 	if !known {
-		if now := time.Now().Unix(); s.lastLogged.Swap(now) != now {
-			s.config.Log.Error("a gRPC call failed", "error", err)
-		}
+		s.defects.Do(func() { s.config.Log.Error("a gRPC call failed", "error", err) })
 		code = codes.Internal
 	}
 	return status.Error(code, problem.Detail)

@@ -39,7 +39,7 @@ type Listen struct {
 
 func (l Listen) tls() (*tls.Config, error) {
 	if l.Certificate == "" && l.Key == "" {
-		return nil, nil //nolint:nilnil // no TLS is no error
+		return nil, nil
 	}
 	pair, err := tls.LoadX509KeyPair(l.Certificate, l.Key)
 	if err != nil {

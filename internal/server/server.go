@@ -47,7 +47,7 @@ type Server struct {
 	health   health
 
 	// life ends when the server is closed, and with it the background tasks.
-	life  context.Context //nolint:containedctx // it is the server's own, not a call's
+	life  context.Context // it is the server's own, not a call's
 	end   context.CancelFunc
 	tasks sync.WaitGroup
 }
@@ -91,7 +91,7 @@ func (s *Server) openEmbedded() (err error) {
 	}
 	// SQLite would make the file readable by everyone, and gives its journals the same mode.
 	path := filepath.Join(s.config.Data, DatabaseFile)
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600) //nolint:gosec // the operator names the folder
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
 		return fmt.Errorf("making the database: %w", err)
 	}

@@ -114,6 +114,6 @@ func keyIn(folder string) (string, error) {
 	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
-	secret, err := os.ReadFile(path) //nolint:gosec // the operator names the folder
+	secret, err := os.ReadFile(path)
 	return strings.TrimSpace(string(secret)), err
 }
