@@ -88,15 +88,19 @@ func (r *remote) backtest(ctx context.Context, t *terminal, query url.Values, bo
 	return b, err
 }
 
+func shareText(s audit.Share) string {
+	return counted(s.Events, "event") + " by " + counted(int64(s.Subjects), "subject")
+}
+
 func printBacktest(t *terminal, b *audit.Backtest) {
 	r := b.Result
-	t.line("Back-test of %s: %d events of %d subjects, from %s until %s.", strings.Join(b.Policies, ", "), b.Events, r.Subjects, localTime(b.From), localTime(b.Until))
+	t.line("Back-test of %s: %s, from %s until %s.", strings.Join(b.Policies, ", "), shareText(audit.Share{Events: b.Events, Subjects: r.Subjects}), localTime(b.From), localTime(b.Until))
 	if b.Events > 0 {
-		t.line("    Today's policies refuse %d events of %d subjects; the draft refuses %d of %d.", r.Today.Events, r.Today.Subjects, r.Draft.Events, r.Draft.Subjects)
-		t.line("    Newly refused: %d events of %d subjects. Newly allowed: %d of %d.", r.NewlyRefused.Events, r.NewlyRefused.Subjects, r.NewlyAllowed.Events, r.NewlyAllowed.Subjects)
+		t.line("    Today's policies refuse %s; the draft refuses %s.", shareText(r.Today), shareText(r.Draft))
+		t.line("    Newly refused: %s. Newly allowed: %s.", shareText(r.NewlyRefused), shareText(r.NewlyAllowed))
 	}
 	for _, failure := range r.Failures {
-		t.line("    %d events would fail, such as: %s", r.Failed, failure)
+		t.line("    %s would fail, such as: %s", counted(r.Failed, "event"), failure)
 	}
 	for _, note := range r.Notes {
 		t.line("    %s", note)

@@ -35,7 +35,9 @@ func (c *eraseCmd) Run(ctx context.Context, t *terminal) error {
 		return err
 	}
 	return c.show(t, e, func() {
-		t.line("Erased %d counters and receipts, %d charges, %d overrides and bans, %d records and %d live keys.", e.Counters, e.Charges, e.Exceptions, e.Records, e.LiveKeys)
-		t.line("%d charges to shared counters still count, but name nobody.", e.Anonymised)
+		t.line("Erased. Counters and receipts: %d; charges: %d; overrides and bans: %d; records: %d; live keys: %d.", e.Counters, e.Charges, e.Exceptions, e.Records, e.LiveKeys)
+		if e.Anonymised > 0 {
+			t.line("Shared counters keep %s, now naming nobody.", counted(e.Anonymised, "charge"))
+		}
 	})
 }

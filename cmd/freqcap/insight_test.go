@@ -26,9 +26,21 @@ func TestExplainReportAndEraseFromTheCommandLine(t *testing.T) {
 	m.rest("GET /v1/traffic?step=1h", "", 200, `"total":{"decisions":6,"allowed":3,"refused":3`)
 	m.rest("GET /v1/subjects/%00", "", 400, "NUL")
 
-	m.expect("", "erase a/b%2F --reason asked", 0, "Erased 1 counters and receipts, 1 charges")
+	m.expect("", "erase a/b%2F --reason asked", 0, "Erased. Counters and receipts: 1; charges: 1;")
 	m.expect("", "consume rename a/b%2F", 0)
 	m.expect("", "history --kind erasure", 0, "asked")
+}
+
+func TestExplainSaysHowToReadABucket(t *testing.T) {
+	m := startManaged(t)
+	m.expect(renameFile(1)+"  - {name: search, action: search, limit: 1, per: 1h, algorithm: token_bucket, burst: 3}\n", "apply -", 0)
+	for _, action := range []string{"rename", "search", "search"} {
+		m.expect("", "consume "+action+" u1", 0)
+	}
+	m.expect("", "explain u1", 0, "2/1", "Under search the limit is a rate.")
+	if out := m.expect("", "explain u1 --policy rename", 0); strings.Contains(out, "is a rate") {
+		t.Errorf("a window is explained as a bucket:\n%s", out)
+	}
 }
 
 func TestBacktestFromTheCommandLine(t *testing.T) {
@@ -37,14 +49,14 @@ func TestBacktestFromTheCommandLine(t *testing.T) {
 	for range 3 {
 		m.expect("", "consume rename u1", 0)
 	}
-	m.expect(renameFile(1), "apply - --dry-run", 0, "Dry run", "Newly refused: 2 events of 1 subjects", "u1")
+	m.expect(renameFile(1), "apply - --dry-run", 0, "Dry run", "Newly refused: 2 events by 1 subject. Newly allowed: 0 events by 0 subjects.", "u1")
 	m.expect(renameFile(1), "apply - --dry-run --json", 0, `"dry_run": true`, `"newly_refused"`)
 	m.rest("POST /v1/backtests", renameFile(2), 200, `"newly_refused":{"events":1,"subjects":1}`)
 	m.rest("GET /v1/backtests/7", "", 404)
 
 	events := filepath.Join(t.TempDir(), "events.csv")
 	for file, want := range map[string]string{
-		"time,action,subject\n2027-01-04T10:00:00Z,rename,x\n2027-01-04T09:00:00Z,rename,x\n": "Newly refused: 1 events",
+		"time,action,subject\n2027-01-04T10:00:00Z,rename,x\n2027-01-04T09:00:00Z,rename,x\n": "Newly refused: 1 event by",
 		"time,action,subject\nsoon,rename,x\n":                                                "failed: line 2",
 	} {
 		if err := os.WriteFile(events, []byte(file), 0o600); err != nil {

@@ -123,7 +123,22 @@ func (a *Auditor) Explain(ctx context.Context, caller *catalog.Caller, q Explain
 		}
 	}
 	in.cutTimeline()
+	in.noteBuckets()
 	return in.story, nil
+}
+
+// noteBuckets says how to read the usage of the buckets shown, which refuse above or below their limit.
+func (in *inquiry) noteBuckets() {
+	var names []string
+	for _, s := range in.story.Counters {
+		if p := in.set.Named(s.Policy); p.Spec.Algorithm == policy.TokenBucket || p.Spec.Algorithm == policy.LeakyBucket {
+			names = append(names, p.Name)
+		}
+	}
+	if len(names) > 0 {
+		in.story.Notes = append(in.story.Notes, "Under "+strings.Join(distinct(names), ", ")+
+			" the limit is a rate. What is used counts against the burst or queue, so refusals may start above or below the limit.")
+	}
 }
 
 func (in *inquiry) wants(policyName string) bool {
