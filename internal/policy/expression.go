@@ -147,6 +147,9 @@ func (e *expression) inspect(root ast.Expr) (err error) {
 		case name == operators.Equals || name == operators.NotEquals:
 			e.testsSubject = e.testsSubject || isVariable(args[0], "subject") && args[1].AsLiteral() == types.String("") ||
 				isVariable(args[1], "subject") && args[0].AsLiteral() == types.String("")
+		case name == "matches" && args[len(args)-1].Kind() != ast.LiteralKind:
+			// CEL prices a pattern by its length, and a short one from a caller can take half a second.
+			err = errors.New("the pattern of matches must be written out, as in subject.matches('^test-'); otherwise use contains, startsWith or ==")
 		case name == "subnet" && (exceeds(args[1], 32) || exceeds(args[2], 128)):
 			err = errors.New(subnetBits)
 		case clockFunctions[name] != "" && len(args) == 1:

@@ -96,6 +96,7 @@ var wrongFields = []struct{ lines, field, says string }{
 	{"when: subject", "when", "true or false"},
 	{"when: attrs.plan = 'pro'", "when", "=="},
 	{"when: subject.matches('(')", "when", "does not compile"},
+	{"when: subject.matches(attrs.pattern)", "when", "must be written out"},
 	{"when: now.getHours('Mars/Base') > 8", "when", "IANA"},
 	{"when: '[1].map(x, {x: x}) == []'", "when", "keys of a map"},
 	{"when: size([1]" + strings.Repeat(".map(x, [x])", 40) + ") > 0", "when", "too many lists"},
