@@ -62,7 +62,7 @@ func (p *pass) bareActions(ctx context.Context, span policy.Span) error {
 		case t.Name == store.OtherActions:
 			p.find(f, "%d requests in the last week had further actions that no policy names; an action should not hold an id.", t.NoPolicy)
 		case len(p.set.ForAction(t.Name)) == 0:
-			p.find(f, "No policy names the action %s, which was allowed %d times in the last week.", t.Name, t.NoPolicy)
+			p.find(f, "No policy names the action %s, so it is always allowed. Requests in the last week: %d.", t.Name, t.NoPolicy)
 		}
 	}
 	return err

@@ -173,15 +173,15 @@ func (r *reconciling) conclude() {
 		high, low := r.high[p.Name], r.low[p.Name]
 		if repaired += high + low; high > 0 {
 			r.find(Finding{Kind: "drift", Severity: Warning, Lead: Lead{Policy: p.Name}},
-				"%d live counters of %s stood above the ledger, and may have refused too much. They were put right.", high, p.Name)
+				"Under %s, live counters that stood above the ledger, and may have refused too much, were put right: %d.", p.Name, high)
 		}
 		if low > 0 {
 			r.find(Finding{Kind: "lost", Severity: Notice, Lead: Lead{Policy: p.Name}},
-				"%d live counters of %s were missing or behind the ledger, which admits nothing extra. They were restored.", low, p.Name)
+				"Under %s, live counters that were missing or behind the ledger, which admits nothing extra, were restored: %d.", p.Name, low)
 		}
 	}
 	if r.expiries > 0 {
-		r.find(Finding{Kind: "missing_ttl", Severity: Warning}, "%d keys in Redis had no expiry, and were given one.", r.expiries)
+		r.find(Finding{Kind: "missing_ttl", Severity: Warning}, "Keys in Redis that had no expiry were given one: %d.", r.expiries)
 	}
 	r.summary = fmt.Sprintf("Compared %d durable counters, looked at %d live keys, and repaired %d counters.", r.compared, r.keys, repaired)
 }

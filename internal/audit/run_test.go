@@ -71,6 +71,8 @@ func TestReconcileRepairsRedis(t *testing.T) {
 	redis.Set(ctx, "foreign", 1, 0)
 	redis.ConfigSet(ctx, "maxmemory-policy", "volatile-lru")
 	equal(t, s.found("reconcile"), []string{"eviction", "drift a", "missing_ttl", "lost a"})
+	redis.Persist(ctx, endless)
+	equal(t, s.audit("reconcile").Findings[1].Message, "Keys in Redis that had no expiry were given one: 1.")
 	equal(t, []string{redis.Get(ctx, high).Val(), redis.Get(ctx, lost).Val(), redis.Get(ctx, orphan).Val()}, []string{"2", "2", ""})
 	equal(t, []bool{redis.TTL(ctx, endless).Val() > 0, redis.TTL(ctx, "foreign").Val() > 0}, []bool{true, false})
 }
@@ -86,6 +88,7 @@ func TestHygiene(t *testing.T) {
 		s.pass(time.Hour)
 		equal(t, s.found("hygiene"), []string{"idle_policy idle", "no_policy stray", "override_ending used vip"})
 		equal(t, s.audit("hygiene").Findings[0].Since, first.StartedAt)
+		equal(t, first.Findings[1].Message, "No policy names the action stray, so it is always allowed. Requests in the last week: 1.")
 	})
 }
 
