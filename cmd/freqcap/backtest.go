@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // shownSubjects is how many of those affected are printed for people.
@@ -89,7 +90,7 @@ func (r *remote) backtest(ctx context.Context, t *terminal, query url.Values, bo
 }
 
 func shareText(s audit.Share) string {
-	return counted(s.Events, "event") + " by " + counted(int64(s.Subjects), "subject")
+	return words.Count(s.Events, "event") + " by " + words.Count(int64(s.Subjects), "subject")
 }
 
 func printBacktest(t *terminal, b *audit.Backtest) {
@@ -100,7 +101,7 @@ func printBacktest(t *terminal, b *audit.Backtest) {
 		t.line("    Newly refused: %s. Newly allowed: %s.", shareText(r.NewlyRefused), shareText(r.NewlyAllowed))
 	}
 	for _, failure := range r.Failures {
-		t.line("    %s would fail, such as: %s", counted(r.Failed, "event"), failure)
+		t.line("    %s would fail, such as: %s", words.Count(r.Failed, "event"), failure)
 	}
 	for _, note := range r.Notes {
 		t.line("    %s", note)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 type eraseCmd struct {
@@ -37,7 +38,7 @@ func (c *eraseCmd) Run(ctx context.Context, t *terminal) error {
 	return c.show(t, e, func() {
 		t.line("Erased. Counters and receipts: %d; charges: %d; overrides and bans: %d; records: %d; live keys: %d.", e.Counters, e.Charges, e.Exceptions, e.Records, e.LiveKeys)
 		if e.Anonymised > 0 {
-			t.line("Shared counters keep %s, now naming nobody.", counted(e.Anonymised, "charge"))
+			t.line("Shared counters keep %s, now naming nobody.", words.Count(e.Anonymised, "charge"))
 		}
 	})
 }
