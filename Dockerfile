@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /freqcap ./cmd/freqcap
+RUN CGO_ENABLED=0 go build -trimpath -pgo=cmd/freqcap/release.pgo -ldflags "-s -w -X main.version=$VERSION" -o /freqcap ./cmd/freqcap
 
 FROM alpine:3.22
 RUN adduser -D -H -u 10001 freqcap && install -d -o freqcap -g freqcap -m 0700 /data

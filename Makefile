@@ -1,6 +1,7 @@
 MODULES := $(dir $(wildcard go.mod */go.mod))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# The profile is not named default.pgo, which would have every go run and go test compile everything twice.
+BUILD := CGO_ENABLED=0 go build -trimpath -pgo=cmd/freqcap/release.pgo -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 LINT_VERSION := 2.12.2
 LINT := $(CURDIR)/bin/golangci-lint

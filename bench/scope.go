@@ -66,6 +66,9 @@ func (b *bench) built(s *scope, path *string, dir string) string {
 	if *path == "" {
 		out := filepath.Join(testenv.TempDir(b.scope), filepath.Base(dir))
 		build := exec.Command("go", "build", "-C", filepath.Join(testenv.Root(s), dir), "-o", out)
+		if dir == "cmd/freqcap" { // as a release is built
+			build.Args = append(build.Args, "-pgo=release.pgo")
+		}
 		if text, err := build.CombinedOutput(); err != nil {
 			s.Fatalf("building %s: %v\n%s", dir, err, text)
 		}

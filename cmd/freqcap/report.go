@@ -57,6 +57,9 @@ func (*reportCmd) Help() string {
 }
 
 func (c *reportCmd) Run(ctx context.Context, t *terminal) error {
+	if c.CSV && c.JSON {
+		return errors.New("give --csv or --json, not both")
+	}
 	if c.Name == "" {
 		return c.show(t, audit.Reports(), func() {
 			table(t, "REPORT SHOWS", audit.Reports(), func(k audit.ReportKind) []string { return []string{k.Name, k.Description} })
