@@ -9,11 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const day = 24 * time.Hour
@@ -63,7 +61,7 @@ func number(n any) string {
 		}
 		return number(int64(n))
 	}
-	return message.NewPrinter(language.English).Sprint(n)
+	return words.Number(n)
 }
 
 // count writes "1 policy" or "1,200 policies". The plural is needed only where an s does not make it.
