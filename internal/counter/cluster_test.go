@@ -3,11 +3,9 @@ package counter
 import (
 	"errors"
 	"net/url"
-	"slices"
+	"strings"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/testenv"
@@ -20,7 +18,7 @@ func TestRedirectedScriptsWhoseRepliesAreLostAreChargedOnce(t *testing.T) {
 	address, _ := url.Parse(proxy.URL)
 	to.Client().ConfigSet(ctx, "cluster-announce-port", address.Port())
 	from.Await(t, func() error {
-		if slots := from.Client().ClusterSlots(ctx).Val(); !slices.ContainsFunc(slots, func(s redis.ClusterSlot) bool { return s.Nodes[0].Addr == address.Host }) {
+		if !strings.Contains(from.Client().ClusterNodes(ctx).Val(), address.Host+"@") {
 			return errors.New("the proxy is not yet announced")
 		}
 		return nil
