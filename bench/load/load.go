@@ -113,6 +113,7 @@ func (l *Load) Fill(times, batch int) error {
 		if err := l.ask(everyone, batch); err != nil {
 			return err
 		}
+		l.callers = append(l.callers[1:], l.callers[0]) // a server hangs up on a connection that is never used
 		time.Sleep(time.Millisecond)
 	}
 	return nil

@@ -35,7 +35,8 @@ type lane struct {
 	queue   []*job
 	waiting int // calls in the queue
 	flights int
-	answers int // round trips that Redis has answered
+	crowded bool // the last round trip was shared
+	answers int  // round trips that Redis has answered
 }
 
 type job struct {
@@ -62,6 +63,32 @@ func (r *Redis) newLane(address string) *lane {
 		},
 	})
 	return l
+}
+
+// run returns when the calls are done. On a quiet lane the caller makes the round trip itself,
+// which spares it two hand-overs between goroutines.
+func (l *lane) run(deadline time.Time, calls []*Call) {
+	l.mu.Lock()
+	alone := l.flights == 0 && !l.crowded
+	if alone {
+		l.flights++
+	}
+	l.mu.Unlock()
+	if !alone {
+		l.submit(deadline, calls).wait()
+		return
+	}
+	answered := l.roundTrip(deadline, calls)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if answered {
+		l.answers++
+	}
+	if l.crowded = len(l.queue) > 0; l.crowded {
+		go l.fly()
+	} else {
+		l.flights--
+	}
 }
 
 func (l *lane) submit(deadline time.Time, calls []*Call) *job {
@@ -145,6 +172,8 @@ func (l *lane) take(jobs []*job, answered bool) []*job {
 	}
 	if l.queue = slices.Delete(l.queue, 0, taken); len(jobs) == 0 {
 		l.flights--
+	} else {
+		l.crowded = len(jobs) > 1
 	}
 	return jobs
 }

@@ -101,5 +101,5 @@ func (r *Redis) Run(calls []*Call) {
 		r.runOnCluster(deadline, calls)
 		return
 	}
-	r.lane.submit(deadline, calls).wait()
+	r.lane.run(deadline, calls)
 }
