@@ -21,10 +21,10 @@ var write = flag.String("write", "", "make this version's data, in a new folder 
 var notSQL = regexp.MustCompile(`(?m)^(--.*|\\.*)?\n`)
 
 func TestWriteThisVersionsData(t *testing.T) {
-	if *write == "" {
-		t.Skip("this runs only with -write")
-	}
 	folder := filepath.Join("testdata", *write)
+	if *write == "" { // the data is made all the same, so that this works on the day it is needed
+		folder = filepath.Join(t.TempDir(), "unkept")
+	}
 	succeeds(t, os.Mkdir(folder, 0o750))
 
 	data := t.TempDir()
