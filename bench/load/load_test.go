@@ -100,7 +100,7 @@ func TestOnlyAnExactLimiterPasses(t *testing.T) {
 		"one too few":  {upTo(limit - 1), "allowed 49, not 50"},
 		"always yes":   {upTo(1 << 30), "allowed 70, not 50"},
 		"errors":       {func(int) string { return "out of order" }, "holds 0 decisions"},
-		"degraded":     {func(nth int) string { return upTo(limit)(nth) + " degraded" }, "says degraded"},
+		"degraded":     {func(nth int) string { return upTo(limit)(nth) + " degraded" }, "tainted by degraded"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := (&limiter{decide: c.decide}).open(t, 30)
