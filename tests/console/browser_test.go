@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
+	"regexp"
 	"testing"
 	"time"
 
@@ -40,6 +40,10 @@ type tab struct {
 	ctx context.Context
 }
 
+// harmless matches Chromium's notices of a page with an error status, of its advice on forms, and of
+// a field that was focused before the page's own autofocus came to it.
+var harmless = regexp.MustCompile(`Failed to load resource|\[DOM\]|Autofocus processing was blocked`)
+
 // signIn opens a tab in Shanghai's time zone. A script error or a breach of the security policy fails the test.
 func signIn(t *testing.T, browser context.Context, address, key string) *tab {
 	ctx, stop := chromedp.NewContext(browser)
@@ -49,7 +53,7 @@ func signIn(t *testing.T, browser context.Context, address, key string) *tab {
 	go func() {
 		defer close(ended)
 		for message, err := range messages {
-			if err == nil && !strings.Contains(message.Text, "Failed to load resource") && !strings.Contains(message.Text, "[DOM]") {
+			if err == nil && !harmless.MatchString(message.Text) {
 				t.Errorf("the browser complains: %s", message.Text)
 			}
 		}
