@@ -15,13 +15,16 @@ import (
 //
 //	KEYS       for each call: its receipt, if guarded, then each item's counter and, if tracked, its marker
 //	ARGV[1]    the grace, the number of rules, and the rules: all that items commonly share
-//	ARGV[2]    for each call: now, its first key, its number of items, whether it is guarded, and where
+//	ARGV[2]    for each call: now, its first key (negative if it is guarded), its number of items, and where
 //	           the next call starts; for a guard, the place in ARGV of its two strings and its expiry;
 //	           for each item, its rule and amount and, if the rule is detailed, member, stamp and era
 //	ARGV[3..]  the strings of guards and of Put items
 //
 // The reply is the packed outcomes of the calls that ran, and then three values for each call that
 // did not: its number, and either 0 and the receipt that stopped it, or 1 and an error message.
+//
+// The usual outcome is that 1 was charged at once, stamped with the counter's end. It is only Used and
+// Ends. Any other is -1 - Used, Ends, Charged, Stamp, Era, Retry and Wait.
 
 // The algorithms, in the order of the driver's list.
 const (
@@ -33,7 +36,7 @@ const (
 	uncounted
 )
 
-const outcomeBytes = 7 * 8
+const usualOutcomeBytes, outcomeBytes = 2 * 8, 7 * 8
 
 // rule holds the fields that the driver's read_rules unpacks.
 type rule struct {
@@ -115,7 +118,11 @@ func (b *batch) add(c *Call) {
 		return
 	}
 	b.calls = append(b.calls, c)
-	b.numbers = appendNumbers(b.numbers, c.Now, int64(len(b.keyEnds)+1), int64(len(c.Items)), flag(c.Guard != nil), 0)
+	first := int64(len(b.keyEnds) + 1)
+	if c.Guard != nil {
+		first = -first
+	}
+	b.numbers = appendNumbers(b.numbers, c.Now, first, int64(len(c.Items)), 0)
 	next := len(b.numbers) - 8
 	if g := c.Guard; g != nil {
 		b.endKey(g.Key.appendTo(append(b.keys, b.prefix...)))
@@ -202,7 +209,7 @@ func (b *batch) settle(reply []any) {
 	for _, c := range b.calls {
 		if c.Err == nil && !c.Conflict {
 			for i := range c.Items {
-				c.Items[i].Outcome, outcomes = readOutcome(outcomes), outcomes[outcomeBytes:]
+				c.Items[i].Outcome, outcomes, _ = cutOutcome(outcomes)
 			}
 		}
 	}
@@ -225,13 +232,31 @@ func scriptError(text string) error {
 	return errors.New("the counting script failed: " + text)
 }
 
-func readOutcome(text string) Outcome {
-	return Outcome{Retry: number(text, 0), Wait: number(text, 1), Used: number(text, 2), Ends: number(text, 3),
-		Charged: number(text, 4), Stamp: number(text, 5), Era: number(text, 6)}
+// cutOutcome reads the outcome that a text starts with, if it holds a whole one.
+func cutOutcome(text string) (o Outcome, rest string, found bool) {
+	if len(text) < usualOutcomeBytes {
+		return o, text, false
+	}
+	used, ends := number(text, 0), number(text, 1)
+	switch {
+	case used >= 0:
+		return usualOutcome(used, ends), text[usualOutcomeBytes:], true
+	case len(text) < outcomeBytes:
+		return o, text, false
+	}
+	return Outcome{Used: -1 - used, Ends: ends, Charged: number(text, 2), Stamp: number(text, 3), Era: number(text, 4),
+		Retry: number(text, 5), Wait: number(text, 6)}, text[outcomeBytes:], true
+}
+
+func usualOutcome(used, ends int64) Outcome {
+	return Outcome{Used: used, Ends: ends, Charged: 1, Stamp: ends}
 }
 
 func appendOutcome(b []byte, o Outcome) []byte {
-	return appendNumbers(b, o.Retry, o.Wait, o.Used, o.Ends, o.Charged, o.Stamp, o.Era)
+	if o == usualOutcome(o.Used, o.Ends) {
+		return appendNumbers(b, o.Used, o.Ends)
+	}
+	return appendNumbers(b, -1-o.Used, o.Ends, o.Charged, o.Stamp, o.Era, o.Retry, o.Wait)
 }
 
 func appendNumbers(b []byte, numbers ...int64) []byte {

@@ -40,8 +40,8 @@ func ParseReceipt(text string) (*Receipt, error) {
 		return nil, errBadReceipt
 	}
 	r := &Receipt{Binding: number(text, 0), Ends: number(text, 1), Nonce: number(text, 2), Note: rest[:size]}
-	for rest = rest[size:]; len(rest) >= outcomeBytes; rest = rest[outcomeBytes:] {
-		r.Outcomes = append(r.Outcomes, readOutcome(rest))
+	for o, rest, found := cutOutcome(rest[size:]); found; o, rest, found = cutOutcome(rest) {
+		r.Outcomes = append(r.Outcomes, o)
 	}
 	return r, nil
 }

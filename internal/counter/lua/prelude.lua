@@ -1,7 +1,8 @@
--- What every other file builds on. The script is this file, the algorithms, and the driver.
+-- What every other file builds on. The script is this file, the modules, and the driver. Redis runs
+-- it from the top for every batch, so a module is run only when `need` first asks for what it returns.
 --
--- An algorithm is a table of four functions. `used` is the usage in whole units, `ends` is when the
--- counter is empty again, and `state` is whatever else `open` wants to hand to the other three.
+-- An algorithm is a module that returns a table of four functions. `used` is the usage in whole units, `ends`
+-- is when the counter is empty again, and `state` is whatever else `open` wants to hand to the other three.
 --
 --   open(key, rule, now)                                              -> used, ends, state
 --   check(rule, now, amount, used, ends, state, member)               -> retry, wait
@@ -24,12 +25,13 @@ local MOST = 2 ^ 52 -- usage stops here, while doubles are still exact
 -- How long a key outlives its state. The driver sets it.
 local grace
 
--- Each file adds a constructor here, and the driver runs only those that a batch needs.
-local define, built = {}, {}
+-- script.go writes `load_module`, which runs the file of that name.
+local load_module
+local loaded = {}
 
 local function need(name)
-  built[name] = built[name] or define[name]()
-  return built[name]
+  loaded[name] = loaded[name] or load_module(name)
+  return loaded[name]
 end
 
 -- Redis would write a large number in exponent form, which its own commands refuse.
@@ -42,13 +44,8 @@ local function save(key, value, ends)
   call('SET', key, value, 'PXAT', format('%d', ends + grace))
 end
 
--- The index, from 0, of the first entry whose time is at least `time`. Entries are `width` bytes
--- long, start with their time, and are in order.
-local function search(entries, width, time)
-  local low, high = 0, #entries / width
-  while low < high do
-    local middle = floor((low + high) / 2)
-    if unpack('<d', entries, middle * width + 1) < time then low = middle + 1 else high = middle end
-  end
-  return low
+-- Packs what became of an item. encode.go describes the two forms.
+local function outcome(used, ends, charged, stamp, era, retry, wait)
+  if charged == 1 and stamp == ends and era == 0 and retry == 0 and wait == 0 then return pack('<dd', used, ends) end
+  return pack('<ddddddd', -1 - used, ends, charged, stamp, era, retry, wait)
 end
