@@ -28,7 +28,7 @@ func (l *Limiter) amend(j *adjustment) error {
 	if err != nil {
 		return err
 	}
-	j.answer.Repeat = r.Binding == 0 || e.Op == client.OpSettle && r.Settled != nil
+	j.answer.Repeat = r.Binding == 0 || e.Op == client.OpSettle && r.Settled
 	in, err := r.input(e, j.answer.Repeat)
 	if err != nil {
 		return err
@@ -39,7 +39,8 @@ func (l *Limiter) amend(j *adjustment) error {
 	}
 	j.call = counter.Call{Now: e.At}
 	next := &receipt{Receipt: counter.Receipt{Ends: r.Ends, Nonce: r.Nonce}, note: r.note}
-	next.Answer, next.Charges = new(r.answer()), nil
+	next.Amended, next.Charges = true, nil
+	next.First, next.FirstOutcomes = r.first()
 	for _, line := range lines {
 		j.call.Items, next.Charges = append(j.call.Items, line.item), append(next.Charges, line.charge)
 		j.targets = append(j.targets, ledger.Target{At: line.charge.At, ID: line.charge.ID, Shape: line.charge.Stamp.Shape})
@@ -47,7 +48,7 @@ func (l *Limiter) amend(j *adjustment) error {
 	}
 	if j.inLedger = j.inLedger && !j.answer.Repeat; !j.answer.Repeat {
 		if e.Op == client.OpSettle {
-			next.Binding, next.Settled = r.Ends, new(request.FormatAttrs(in.Attrs))
+			next.Binding, next.Settled, next.SettledAttrs = r.Ends, true, request.FormatAttrs(in.Attrs)
 		}
 		if !j.inLedger {
 			expect = r.text
@@ -121,8 +122,11 @@ func liveReceipt(text string, now int64) (r *receipt, err error) {
 
 // input returns the receipt's request, with what a first settle now says of it.
 func (r *receipt) input(e *request.Event, repeat bool) (*policy.Input, error) {
-	attrs, err := request.ParseAttrs([]byte(*cmp.Or(r.Settled, &r.Attrs)))
-	in := &policy.Input{Action: e.Action, Subject: e.Subject, Cost: cmp.Or(r.answer().Granted, r.Cost), Now: r.At, Attrs: attrs}
+	attrs, err := request.ParseAttrs([]byte(cmp.Or(r.SettledAttrs, r.Attrs)))
+	in := &policy.Input{Action: e.Action, Subject: e.Subject, Cost: r.Cost, Now: r.At, Attrs: attrs}
+	if r.Partial {
+		in.Cost = cmp.Or(r.answer().Granted, r.Cost)
+	}
 	if e.Op == client.OpSettle && !repeat {
 		in.Cost, in.Attrs = *cmp.Or(e.Cost, &in.Cost), map[string]any{}
 		maps.Copy(in.Attrs, attrs)

@@ -1,9 +1,7 @@
 package limiter
 
 import (
-	"fmt"
-
-	"github.com/go-json-experiment/json"
+	"errors"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
@@ -24,47 +22,6 @@ type receipt struct {
 	text string
 	// unconfirmed is true if it was read from Redis, and the ledger does not hold its durable charges.
 	unconfirmed bool
-}
-
-// note is the limiter's part of a receipt. Its JSON is a stored format.
-type note struct {
-	At      int64  `json:"at"`
-	Cost    int64  `json:"cost"`
-	Attrs   string `json:"attrs,omitzero"`
-	Partial bool   `json:"partial,omitzero"`
-	Unnamed bool   `json:"unnamed,omitzero"`
-	// Charges has an element for each of the receipt's outcomes.
-	Charges []charge `json:"charges"`
-	// Answer is the first answer. It is kept once a settle or refund has replaced the outcomes.
-	Answer *client.Decision `json:"answer,omitzero"`
-	// Settled holds the attributes that a settle left, as Attrs does.
-	Settled *string `json:"settled,omitzero"`
-}
-
-// charge is one item of a call, as much of it as a repeat, settle or refund needs.
-type charge struct {
-	Policy   string        `json:"policy"`
-	Stamp    policy.Stamp  `json:",inline"`
-	Key      policy.Key    `json:"key"`
-	Shard    int64         `json:"shard,omitzero"`
-	Shards   int64         `json:"shards,omitzero"`
-	Member   int64         `json:"member,omitzero"`
-	Limit    policy.Amount `json:"limit"`
-	Capacity int64         `json:"capacity"`
-	Per      int64         `json:"per"`
-	Window   int64         `json:"window,omitzero"`
-	Durable  bool          `json:"durable,omitzero"`
-	Shadow   bool          `json:"shadow,omitzero"`
-	Partial  bool          `json:"partial,omitzero"`
-	Ban      int64         `json:"ban,omitzero"`
-	Forced   bool          `json:"forced,omitzero"`
-	// Held was charged before the call that wrote the outcome.
-	Held int64 `json:"held,omitzero"`
-	// At and ID name the charge in the ledger, where they are not the note's and the receipt's.
-	At int64 `json:"at,omitzero"`
-	ID int64 `json:"id,omitzero"`
-	// Gone marks a charge that a settle moved to another counter.
-	Gone bool `json:"gone,omitzero"`
 }
 
 func chargeOf(it *counter.Item) charge {
@@ -114,8 +71,9 @@ func (a *attempt) receipt(nonce int64) *receipt {
 
 // String returns the stored form.
 func (r *receipt) String() string {
-	text, _ := json.Marshal(&r.note) // it holds only numbers and checked text
-	r.Note = string(text)
+	c := coder{written: make([]byte, 0, 128)}
+	r.code(&c)
+	r.Note = string(c.written)
 	return r.Receipt.String()
 }
 
@@ -128,11 +86,9 @@ func readReceipt(text string) (*receipt, error) {
 	if r.Note == "" {
 		return r, nil
 	}
-	if err := json.Unmarshal([]byte(r.Note), &r.note); err != nil {
-		return nil, fmt.Errorf("the stored record of an id is damaged: %w", err)
-	}
-	if len(r.Outcomes) < len(r.Charges) {
-		return nil, fmt.Errorf("the stored record of an id has %d outcomes for %d charges", len(r.Outcomes), len(r.Charges))
+	c := coder{unread: r.Note}
+	if r.code(&c); c.damaged || len(r.Outcomes) < len(r.Charges) || len(r.FirstOutcomes) < len(r.First) {
+		return nil, errors.New("the stored record of this id is damaged")
 	}
 	return r, nil
 }
@@ -181,21 +137,27 @@ func (a *attempt) repeat() error {
 	return nil
 }
 
+// first returns the charges and outcomes of the receipt's call, before any settle or refund.
+func (r *receipt) first() ([]charge, []counter.Outcome) {
+	if r.Amended {
+		return r.First, r.FirstOutcomes
+	}
+	return r.Charges, r.Outcomes
+}
+
 // answer returns the decision that the receipt's call was given.
 func (r *receipt) answer() client.Decision {
-	if r.Answer != nil {
-		return *r.Answer
-	}
+	charges, outcomes := r.first()
 	a := &attempt{event: &request.Event{Request: client.Request{Cost: &r.Cost, Partial: r.Partial}}, answer: &Answer{}, named: !r.Unnamed}
 	a.call.Now = r.At
 	var p *policy.Policy
-	for i, c := range r.Charges {
+	for i, c := range charges {
 		if p == nil || p.Name != c.Policy {
 			if p = (&policy.Policy{Name: c.Policy, Stamp: c.Stamp, Per: c.Per, Shards: c.Shards}); c.Shadow {
 				p.Mode = policy.Shadow
 			}
 		}
-		it := counter.Item{Policy: p, Key: c.Key, Shard: c.Shard, Limit: c.Limit, Burst: c.Capacity, WindowEnd: c.Window, Partial: c.Partial, Outcome: r.Outcomes[i]}
+		it := counter.Item{Policy: p, Key: c.Key, Shard: c.Shard, Limit: c.Limit, Burst: c.Capacity, WindowEnd: c.Window, Partial: c.Partial, Outcome: outcomes[i]}
 		if c.Forced {
 			it.Verb = counter.Force
 		}
