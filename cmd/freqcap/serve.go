@@ -16,6 +16,7 @@ import (
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/server"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 type serveCmd struct {
@@ -96,7 +97,7 @@ func (c *serveCmd) greet(t *terminal, s *server.Server, url string) {
 	path, _ := filepath.Abs(filepath.Join(c.Data, server.AdminKeyFile))
 	if secret, err := os.ReadFile(path); err == nil && c.AdminKey == "" {
 		if _, works := s.Catalog.Authenticate(strings.TrimSpace(string(secret))); works {
-			key = "$(cat " + shellQuote(path) + ")"
+			key = "$(cat " + words.ShellQuote(path) + ")"
 		}
 	}
 	url = strings.NewReplacer("//[::]:", "//127.0.0.1:", "//0.0.0.0:", "//127.0.0.1:").Replace(url)
@@ -108,7 +109,7 @@ func (c *serveCmd) greet(t *terminal, s *server.Server, url string) {
 	body, _ := json.Marshal(client.Request{Action: exampleAction(s.Catalog.Policies()), Subject: "u42"}) // a policy's action is valid text
 	t.line("The console is at %s; sign in with the admin key.", url)
 	t.line("Try it, twice:")
-	t.line(`  curl -H "Authorization: Bearer %s" %s/v1/consume -d %s`, key, url, shellQuote(string(body)))
+	t.line(`  curl -H "Authorization: Bearer %s" %s/v1/consume -d %s`, key, url, words.ShellQuote(string(body)))
 }
 
 // exampleAction returns the action with the lowest limit among those that need only a subject.
@@ -123,5 +124,3 @@ func exampleAction(set *policy.Set) string {
 	}
 	return action
 }
-
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -70,12 +70,18 @@ func New(config Config) *Console {
 		"GET /overrides": c.overrides,
 		"GET /bans":      c.bans,
 
-		"GET /reports":            c.report,
-		"GET /reports/{name}":     c.report,
-		"GET /reports/{name}/csv": c.exportReport,
-		"GET /audits":             c.audits,
-		"GET /audits/csv":         c.exportFindings,
-		"POST /audits/{name}/run": c.runAudit,
+		"GET /reports":                 c.report,
+		"GET /reports/{name}":          c.report,
+		"GET /reports/{name}/csv":      c.exportReport,
+		"GET /audits":                  c.audits,
+		"GET /audits/csv":              c.exportFindings,
+		"GET /audits/{name}/runs":      c.auditRuns,
+		"GET /audits/{name}/runs/{id}": c.auditRun,
+		"POST /audits/{name}/run":      c.runAudit,
+
+		"GET /webhooks":              c.webhooks,
+		"GET /webhooks/{name}":       c.deliveries,
+		"POST /webhooks/{name}/test": c.testWebhook,
 
 		"GET /history": c.history,
 		"GET /keys":    c.keys,
@@ -92,6 +98,8 @@ func New(config Config) *Console {
 		"/bans/lift":              c.liftBan,
 		"/keys/create":            c.createKey,
 		"/keys/revoke":            c.revokeKey,
+		"/set-webhook":            c.setWebhook,
+		"/webhooks/{name}/delete": c.deleteWebhook,
 	} {
 		c.routes.Handle("GET "+path, c.private(converse(open)))
 		c.routes.Handle("POST "+path, c.private(converse(open)))
@@ -143,8 +151,8 @@ func (c *Console) public(page func(*visit) error) http.Handler {
 
 // private serves a page to somebody who is signed in. What they may do there is for admin to say.
 func (c *Console) private(page func(*visit) error) http.Handler {
-	return c.public(func(v *visit) (err error) {
-		if v.Caller, err = c.admin.SignedIn(v.ctx(), v.cookie(sessionCookie)); err != nil {
+	return c.public(func(v *visit) error {
+		if err := c.recognise(v); err != nil {
 			return err
 		}
 		if err := v.readForm(); err != nil {

@@ -32,6 +32,9 @@ type dialog struct {
 	submit func() error
 }
 
+// secret is the answer to a dialog that made one, which is shown only then.
+type secret struct{ Title, Text, Secret, Home string }
+
 // converse shows a dialog or submits it. If that fails, it is shown again with the cause and all that was typed.
 func converse(open func(*visit) (*dialog, error)) func(*visit) error {
 	return func(v *visit) error {

@@ -77,8 +77,7 @@ func (c *Console) edit(v *visit) error {
 	if err := v.need(catalog.RoleEditor); err != nil {
 		return err
 	}
-	e := &editor{Name: v.Get("editing"), YAML: unixLines(v.Get("yaml"))}
-	e.Replaces, _ = strconv.Atoi(v.Get("replaces")) // without one, admin takes the policy for new
+	e := &editor{Name: v.Get("editing"), Replaces: v.number("replaces"), YAML: unixLines(v.Get("yaml"))}
 	if err := json.Unmarshal([]byte(v.Get("base")), &e.base); err != nil {
 		return fault.Invalid.Errorf("the form is not the editor's; open the editor again")
 	}

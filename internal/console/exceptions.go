@@ -2,14 +2,12 @@ package console
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/catalog"
-	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 )
 
@@ -38,70 +36,6 @@ func (c *Console) bans(v *visit) error {
 // Ended reports whether an override or ban with this end is over.
 func (v *visit) Ended(until client.Time) bool { return !until.IsZero() && !until.After(v.now) }
 
-func (v *visit) target() admin.Target {
-	return admin.Target{Policy: v.Get("policy"), Key: v.r.Form["key"]}
-}
-
-// keyName names a key in a sentence.
-func keyName(key []string) string { return cmp.Or(strings.Join(key, " · "), "everybody") }
-
-// targetFields returns controls for as much of the target as the address leaves open.
-func (c *Console) targetFields(v *visit) ([]field, error) {
-	if err := v.need(catalog.RoleSupport); err != nil {
-		return nil, err
-	}
-	address := v.r.URL.Query()
-	if !address.Has("policy") {
-		return c.subjectFields(v)
-	}
-	p, err := c.admin.Policy(v.ctx(), v.Caller, address.Get("policy"), 0)
-	if err != nil || address.Has("key") {
-		return nil, err
-	}
-	var fields []field
-	for _, part := range formOf(p.Spec).By {
-		f := field{Name: "key", Label: capital(cmp.Or(part.Text, part.Kind)), Required: true}
-		if part.Kind == "network" || part.Kind == "address" {
-			f.Label, f.Hint = "Network", "As decisions show it, such as 203.0.113.0/24 or 203.0.113.9/32."
-		}
-		fields = append(fields, f)
-	}
-	return fields, nil
-}
-
-// subjectFields offers the policies that count by subject alone, and asks for the subject unless the address gives it.
-func (c *Console) subjectFields(v *visit) ([]field, error) {
-	all, err := c.admin.Policies(v.ctx(), v.Caller, "")
-	if err != nil {
-		return nil, err
-	}
-	choice := field{Name: "policy", Label: "Policy", Hint: "For a policy that counts by something other than the subject, start from its page."}
-	for _, p := range all.Items {
-		if p.Spec.By == nil || slices.Equal(p.Spec.By, []string{"subject"}) {
-			choice.Options = append(choice.Options, option{p.Name, p.Name})
-		}
-	}
-	if choice.Options == nil {
-		return nil, fault.NotFound.Errorf("no policy counts by subject; open a policy, and start from its page")
-	}
-	if v.r.URL.Query().Has("key") {
-		return []field{choice}, nil
-	}
-	return []field{choice, {Name: "key", Label: "Subject", Required: true}}, nil
-}
-
-// aboutTarget adds the target to a title, as far as the address gives it.
-func (v *visit) aboutTarget(title, preposition string) string {
-	address := v.r.URL.Query()
-	if address.Has("key") {
-		title += " " + strings.TrimSpace(preposition+" "+keyName(address["key"]))
-	}
-	if address.Has("policy") {
-		title += " under " + address.Get("policy")
-	}
-	return title
-}
-
 // lengthField offers some lengths, and first the instant that the address suggests.
 func (v *visit) lengthField(usual string) field {
 	f := field{Name: "lasts", Label: "For how long", Options: lengths, Value: usual}
@@ -112,12 +46,13 @@ func (v *visit) lengthField(usual string) field {
 	return f
 }
 
-func (v *visit) exception() admin.Exception {
-	x := admin.Exception{Target: v.target(), Reason: v.Get("reason"), For: v.Get("lasts")}
+func (c *Console) exception(v *visit) (admin.Exception, error) {
+	target, err := c.chosen(v)
+	x := admin.Exception{Target: target, Reason: v.Get("reason"), For: v.Get("lasts")}
 	if until, err := time.Parse(time.RFC3339Nano, x.For); err == nil {
 		x.For, x.Until = "", client.Time{Time: until}
 	}
-	return x
+	return x, err
 }
 
 func (c *Console) setOverride(v *visit) (*dialog, error) {
@@ -137,11 +72,12 @@ func (c *Console) setOverride(v *visit) (*dialog, error) {
 	return &dialog{Title: title, Text: text, Button: "Grant override", Home: "/overrides",
 		Fields: append(fields, limit, v.lengthField("1d"), reasonField(true, "Ticket number, and what happened")),
 		submit: func() error {
-			limit, err := policy.ParseAmount(v.Get("limit"))
-			if err != nil {
+			x, targetErr := c.exception(v)
+			limit, limitErr := policy.ParseAmount(v.Get("limit"))
+			if err := cmp.Or(targetErr, limitErr); err != nil {
 				return err
 			}
-			o, err := c.admin.SetOverride(v.ctx(), v.Caller, admin.Override{Exception: v.exception(), Limit: &limit})
+			o, err := c.admin.SetOverride(v.ctx(), v.Caller, admin.Override{Exception: x, Limit: &limit})
 			if err != nil {
 				return err
 			}
@@ -155,7 +91,11 @@ func (c *Console) setBan(v *visit) (*dialog, error) {
 		Text:   "While the ban lasts, the policy refuses every request with this key, whatever is left of its limit. A policy in shadow mode only reports it.",
 		Fields: append(fields, v.lengthField("7d"), reasonField(true, "What you found")),
 		submit: func() error {
-			b, err := c.admin.SetBan(v.ctx(), v.Caller, admin.Ban{Exception: v.exception()})
+			x, err := c.exception(v)
+			if err != nil {
+				return err
+			}
+			b, err := c.admin.SetBan(v.ctx(), v.Caller, admin.Ban{Exception: x})
 			if err != nil {
 				return err
 			}

@@ -48,7 +48,8 @@ func (c *Console) createKey(v *visit) (*dialog, error) {
 			if err != nil {
 				return err
 			}
-			return v.show("secret", key)
+			return v.show("secret", secret{Title: "The key " + key.Name + " is ready", Secret: key.Secret, Home: "/keys",
+				Text: "Copy it now. Only its hash is kept, so it cannot be shown again."})
 		}}, v.need(catalog.RoleAdmin)
 }
 

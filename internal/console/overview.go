@@ -3,13 +3,14 @@ package console
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 // overviewRows is the length of each list in the overview.
@@ -19,7 +20,7 @@ func first[T any](items []T, n int) []T { return items[:min(n, len(items))] }
 
 func (c *Console) overview(v *visit) error {
 	traffic, trafficErr := c.admin.Traffic(v.ctx(), v.Caller, v.trafficQuery("", false))
-	policies, policiesErr := c.admin.Policies(v.ctx(), v.Caller, "")
+	inForce, policiesErr := c.admin.Snapshot(v.ctx(), v.Caller)
 	uncapped, actionsErr := c.admin.Actions(v.ctx(), v.Caller, admin.ActionFilter{Span: v.span(), NoPolicy: true})
 	audits, auditsErr := c.admin.Audits(v.ctx(), v.Caller)
 	if err := cmp.Or(trafficErr, policiesErr, actionsErr, auditsErr); err != nil {
@@ -42,11 +43,11 @@ func (c *Console) overview(v *visit) error {
 		Health         Health
 		Command        string
 	}{traffic, first(traffic.Policies, overviewRows), first(uncapped.Items, overviewRows), first(findings, overviewRows-1),
-		len(policies.Items), len(findings), c.config.Health(), v.firstCall(policies.Items)})
+		len(inForce.Policies), len(findings), c.config.Health(), v.firstCall(inForce.Policies)})
 }
 
 // firstCall returns a command that asks for a decision, to paste into a shell.
-func (v *visit) firstCall(policies []admin.Policy) string {
+func (v *visit) firstCall(policies []*policy.Policy) string {
 	request, address := client.Request{Action: "rename_username", Subject: "u42"}, "http://"+v.r.Host
 	if len(policies) > 0 {
 		request.Action = policies[0].Spec.Action[0]
@@ -55,6 +56,5 @@ func (v *visit) firstCall(policies []admin.Policy) string {
 		address = "https://" + v.r.Host
 	}
 	body, _ := json.Marshal(request) // a policy's action is valid text
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	return "curl " + quote(address+"/v1/consume") + " -H \"Authorization: Bearer $KEY\" \\\n  -d " + quote(string(body))
+	return "curl " + words.ShellQuote(address+"/v1/consume") + " -H \"Authorization: Bearer $KEY\" \\\n  -d " + words.ShellQuote(string(body))
 }

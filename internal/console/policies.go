@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/freqcap/freqcap/internal/admin"
@@ -17,12 +16,12 @@ import (
 
 // policyRow is a policy in a list, with its traffic.
 type policyRow struct {
-	admin.Policy
+	*policy.Policy
 	Traffic audit.Series
 }
 
 func (c *Console) policies(v *visit) error {
-	all, err := c.admin.Policies(v.ctx(), v.Caller, "")
+	inForce, err := c.admin.Snapshot(v.ctx(), v.Caller)
 	if err != nil {
 		return err
 	}
@@ -35,16 +34,15 @@ func (c *Console) policies(v *visit) error {
 		All, Found, Page int
 		More             bool
 	}
-	list.All = len(all.Items)
+	list.All = len(inForce.Policies)
 	words := strings.Fields(strings.ToLower(v.Get("q")))
-	found := slices.DeleteFunc(all.Items, func(p admin.Policy) bool {
-		return v.Get("mode") != "" && v.Get("mode") != string(modeOf(p.Spec)) || len(words) > 0 && !mentions(p, words)
+	found := slices.DeleteFunc(inForce.Policies, func(p *policy.Policy) bool {
+		return v.Get("mode") != "" && v.Get("mode") != string(p.Mode) || len(words) > 0 && !mentions(p, words)
 	})
-	list.Page, _ = strconv.Atoi(v.Get("page")) // anything else is the first
-	list.Found, list.Page = len(found), max(1, min(list.Page, (len(found)+pageSize-1)/pageSize))
+	list.Found, list.Page = len(found), max(1, min(v.number("page"), (len(found)+pageSize-1)/pageSize))
 	found = found[(list.Page-1)*pageSize:]
 	list.More = len(found) > pageSize
-	for _, p := range found[:min(len(found), pageSize)] {
+	for _, p := range first(found, pageSize) {
 		row := policyRow{Policy: p}
 		if i := slices.IndexFunc(traffic.Policies, func(s audit.Series) bool { return s.Policy == p.Name }); i >= 0 {
 			row.Traffic = traffic.Policies[i]
@@ -55,8 +53,8 @@ func (c *Console) policies(v *visit) error {
 }
 
 // mentions reports whether each word is in the policy's text, or is an action that it matches.
-func mentions(p admin.Policy, words []string) bool {
-	text := strings.ToLower(strings.Join(append([]string{p.Name, p.Sentence, p.Spec.Description, p.Spec.Message}, p.Spec.Action...), "\n"))
+func mentions(p *policy.Policy, words []string) bool {
+	text := strings.ToLower(strings.Join(append([]string{p.Name, p.Sentence(), p.Spec.Description, p.Spec.Message}, p.Spec.Action...), "\n"))
 	return !slices.ContainsFunc(words, func(word string) bool {
 		return !strings.Contains(text, word) && !slices.ContainsFunc(p.Spec.Action, func(pattern string) bool { return policy.MatchAction(pattern, word) })
 	})
@@ -110,12 +108,6 @@ func (c *Console) policy(v *visit) error {
 		page.Versions = append(page.Versions, version{p, change})
 	}
 	return v.show("policy", page)
-}
-
-// number returns a whole number of the form, or 0.
-func (v *visit) number(name string) int {
-	n, _ := strconv.Atoi(v.Get(name)) // admin refuses 0 where a number is needed
-	return n
 }
 
 func (c *Console) setMode(v *visit) error {

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/internal/policy"
 )
 
 // table is a report as it is shown.
@@ -18,19 +20,21 @@ type table struct {
 }
 
 type line struct {
-	audit.Lead
 	Cells []cell
+	// Ban is the address that bans the row's key. It is empty if no policy can, or if the key is Banned.
+	Ban    string
+	Banned bool
 }
 
 type cell struct {
-	Text, Link string
-	Time       client.Time
-	Numeric    bool
+	Head, Text, Link string
+	Time             client.Time
+	Numeric          bool
 	// Bar is the length of the cell's bar. Only the first column of numbers has one.
 	Bar float64
 }
 
-func tableOf(r audit.Report) table {
+func (v *visit) tableOf(r audit.Report, inForce admin.Snapshot) table {
 	t := table{Report: r}
 	for _, column := range r.Columns {
 		t.Heads = append(t.Heads, cell{Text: capital(strings.ReplaceAll(column.Name, "_", " ")), Numeric: column.Type == "number"})
@@ -42,9 +46,9 @@ func tableOf(r audit.Report) table {
 		most = max(most, n)
 	}
 	for _, row := range r.Rows {
-		l := line{Lead: row.Lead}
+		l := v.lineOf(r, row, inForce)
 		for i, text := range row.Texts() {
-			c := cell{Text: text, Numeric: t.Heads[i].Numeric}
+			c := cell{Head: t.Heads[i].Text, Text: text, Numeric: t.Heads[i].Numeric}
 			switch name := r.Columns[i].Name; {
 			case r.Columns[i].Type == "time":
 				c.Time.Time, _ = time.Parse(time.RFC3339, text) // without a time, the text is shown
@@ -65,6 +69,32 @@ func tableOf(r audit.Report) table {
 	return t
 }
 
+// lineOf returns a row's line without its cells.
+func (v *visit) lineOf(r audit.Report, row audit.Row, inForce admin.Snapshot) (l line) {
+	if p := inForce.Named(row.Policy); p != nil && len(row.Key) > 0 {
+		if inForce.Banned(p, policy.KeyOf(row.Key...)) {
+			return line{Banned: true}
+		}
+		return line{Ban: keyLink("/bans/set", row.Policy, row.Key, "back", v.Here())}
+	}
+	if r.Name != "fan-out" {
+		return l
+	}
+	var attribute string
+	if texts := row.Texts(); texts[0] == "subjects per value" {
+		attribute = texts[1]
+	}
+	for p, key := range inForce.KeysOf(attribute, row.Subject) {
+		if inForce.Banned(p, key) {
+			return line{Banned: true}
+		}
+		if l.Ban == "" {
+			l.Ban = link("/bans/set", "key", row.Subject, "attribute", attribute, "back", v.Here())
+		}
+	}
+	return l
+}
+
 func (c *Console) drawUp(v *visit, rows int) (audit.Report, error) {
 	return c.admin.Report(v.ctx(), v.Caller, audit.ReportQuery{Name: cmp.Or(v.r.PathValue("name"), "top-refused"),
 		Span: v.span(), Policy: strings.TrimSpace(v.Get("policy")), Limit: rows})
@@ -75,15 +105,16 @@ func (c *Console) report(v *visit) error {
 	if err != nil {
 		return err
 	}
-	traffic, err := c.admin.Traffic(v.ctx(), v.Caller, v.trafficQuery(report.Policy, false))
-	if err != nil {
+	traffic, trafficErr := c.admin.Traffic(v.ctx(), v.Caller, v.trafficQuery(report.Policy, false))
+	inForce, policiesErr := c.admin.Snapshot(v.ctx(), v.Caller)
+	if err := cmp.Or(trafficErr, policiesErr); err != nil {
 		return err
 	}
 	return v.show("report", struct {
 		Table   table
 		Kinds   []audit.ReportKind
 		Traffic audit.Traffic
-	}{tableOf(report), audit.Reports(), traffic})
+	}{v.tableOf(report, inForce), audit.Reports(), traffic})
 }
 
 func (c *Console) exportReport(v *visit) error {
@@ -94,40 +125,6 @@ func (c *Console) exportReport(v *visit) error {
 	return v.downloadCSV(report.Name, report)
 }
 
-func (c *Console) audits(v *visit) error {
-	audits, err := c.admin.Audits(v.ctx(), v.Caller)
-	if err != nil {
-		return err
-	}
-	return v.show("audits", audits.Items)
-}
-
-func (c *Console) exportFindings(v *visit) error {
-	audits, err := c.admin.Audits(v.ctx(), v.Caller)
-	if err != nil {
-		return err
-	}
-	var report audit.Report
-	for _, name := range []string{"audit", "severity", "finding", "policy", "subject", "since"} {
-		report.Columns = append(report.Columns, audit.Column{Name: name, Type: "text"})
-	}
-	for _, a := range audits.Items {
-		for _, f := range a.Open {
-			report.Rows = append(report.Rows, audit.Row{Cells: []any{a.Name, f.Severity, f.Message, f.Policy, f.Subject, f.Since.UTC().Format(time.RFC3339)}})
-		}
-	}
-	return v.downloadCSV("findings", report)
-}
-
 func (v *visit) downloadCSV(name string, report audit.Report) error {
 	return v.download(name+"-"+v.now.In(v.Zone).Format(time.DateOnly)+".csv", "text/csv; charset=utf-8", report.CSV())
-}
-
-func (c *Console) runAudit(v *visit) error {
-	run, err := c.admin.RunAudit(v.ctx(), v.Caller, v.r.PathValue("name"))
-	if err != nil {
-		return err
-	}
-	outcome := map[string]string{audit.Running: "is running", audit.Done: "is done, with " + count(run.Found, "finding")}[run.State]
-	return v.goTo("/audits", "The "+run.Audit+" audit "+cmp.Or(outcome, "did not finish")+".")
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
@@ -98,12 +97,11 @@ func (v *visit) saved(outcome admin.Outcome, mode policy.Mode) error {
 }
 
 func (c *Console) backtest(v *visit) error {
-	id, _ := strconv.ParseInt(v.r.PathValue("id"), 10, 64) // no back-test has the ID 0
 	read := c.admin.Backtest
 	if v.posted() {
 		read = c.admin.CancelBacktest
 	}
-	backtest, err := read(v.ctx(), v.Caller, id)
+	backtest, err := read(v.ctx(), v.Caller, v.id())
 	if err != nil {
 		return err
 	}

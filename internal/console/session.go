@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/http"
 	"net/netip"
 	"strconv"
@@ -21,7 +22,40 @@ const (
 	maxNetworks   = 10_000
 )
 
-var errTooManyKeys = fault.Kind(http.StatusTooManyRequests).Errorf("too many wrong keys have come from your network; wait a minute, and check the key")
+// How long the database may take over a session: usually, and if it failed its last check.
+const (
+	sessionPatience = 5 * time.Second
+	outagePatience  = 500 * time.Millisecond
+)
+
+var (
+	errTooManyKeys = fault.Kind(http.StatusTooManyRequests).Errorf("too many wrong keys have come from your network; wait a minute, and check the key")
+	errNoDatabase  = fault.Unavailable.Errorf("the database is out of reach, and the console needs it. " +
+		"Decisions are still answered, though some may be degraded")
+)
+
+// askSession does work on a session. Every page starts with some, so none waits long for a database that hangs.
+func (c *Console) askSession(v *visit, work func(context.Context) error) error {
+	patience := sessionPatience
+	if !c.config.Health().Database {
+		patience = outagePatience
+	}
+	ctx, cancel := context.WithTimeout(v.ctx(), patience)
+	defer cancel()
+	err := work(ctx)
+	if fault.KindOf(err) == fault.Unavailable {
+		return errNoDatabase
+	}
+	return err
+}
+
+// recognise sets the visit's Caller, or returns an Unauthenticated fault.
+func (c *Console) recognise(v *visit) error {
+	return c.askSession(v, func(ctx context.Context) (err error) {
+		v.Caller, err = c.admin.SignedIn(ctx, v.cookie(sessionCookie))
+		return err
+	})
+}
 
 func (c *Console) signInPage(v *visit) error {
 	if err := v.readForm(); err != nil {
@@ -35,7 +69,11 @@ func (c *Console) signIn(v *visit) error {
 	if err := v.readForm(); err != nil {
 		return err
 	}
-	token, err := c.admin.SignIn(v.ctx(), strings.TrimSpace(v.r.PostForm.Get("key")))
+	var token string
+	err := c.askSession(v, func(ctx context.Context) (err error) {
+		token, err = c.admin.SignIn(ctx, strings.TrimSpace(v.r.PostForm.Get("key")))
+		return err
+	})
 	if fault.KindOf(err) == fault.Unauthenticated && !c.wrongKeys.allow(v.r.RemoteAddr, v.now) {
 		v.w.Header().Set("Retry-After", strconv.Itoa(int(wrongKeyEvery.Seconds())))
 		err = errTooManyKeys
@@ -49,13 +87,15 @@ func (c *Console) signIn(v *visit) error {
 	return v.goTo(v.Back("/"), "")
 }
 
+// signOut makes the browser forget its session even if the database cannot be told.
 func (c *Console) signOut(v *visit) error {
-	if token := v.cookie(sessionCookie); token != "" {
-		if err := c.admin.SignOut(v.ctx(), token); err != nil {
+	token := v.cookie(sessionCookie)
+	v.setCookie(sessionCookie, "", 0)
+	if token != "" {
+		if err := c.askSession(v, func(ctx context.Context) error { return c.admin.SignOut(ctx, token) }); err != nil {
 			return err
 		}
 	}
-	v.setCookie(sessionCookie, "", 0)
 	return v.goTo("/sign-in", "You are signed out.")
 }
 

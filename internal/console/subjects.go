@@ -21,13 +21,17 @@ type counterCard struct {
 }
 
 func (c *Console) subjects(v *visit) error {
+	inForce, err := c.admin.Snapshot(v.ctx(), v.Caller)
+	if err != nil {
+		return err
+	}
 	if v.Get("q") == "" {
 		recent, err := c.admin.Report(v.ctx(), v.Caller, audit.ReportQuery{Name: "top-refused", Limit: 10,
 			Span: audit.Span{From: client.Time{Time: v.now.Add(-day)}}})
 		if err != nil {
 			return err
 		}
-		return v.show("subjects", tableOf(recent))
+		return v.show("subjects", v.tableOf(recent, inForce))
 	}
 	query := audit.ExplainQuery{Subject: v.Get("q"), Policy: v.Get("policy"), Limit: pageSize}
 	if before := v.number("before"); before > 0 {
@@ -41,13 +45,11 @@ func (c *Console) subjects(v *visit) error {
 	if trimmed := strings.TrimSpace(query.Subject); trimmed != query.Subject && len(explanation.Counters)+len(explanation.Timeline) == 0 {
 		return v.goTo(v.HereWith("q", trimmed), "")
 	}
-	cards := make([]counterCard, len(explanation.Counters))
-	for i, standing := range explanation.Counters {
-		p, err := c.admin.Policy(v.ctx(), v.Caller, standing.Policy, 0)
-		if err != nil {
-			return err
+	var cards []counterCard
+	for _, standing := range explanation.Counters {
+		if p := inForce.Named(standing.Policy); p != nil {
+			cards = append(cards, v.cardOf(standing, p))
 		}
-		cards[i] = v.cardOf(standing, p.Spec)
 	}
 	return v.show("subject", struct {
 		admin.Explanation
@@ -55,15 +57,14 @@ func (c *Console) subjects(v *visit) error {
 	}{explanation, cards})
 }
 
-func (v *visit) cardOf(s audit.Standing, spec policy.Spec) counterCard {
-	card := counterCard{Standing: s, Message: spec.Message}
-	card.Sentence = plain(spec, s.Sentence)
+func (v *visit) cardOf(s audit.Standing, p *policy.Policy) counterCard {
+	card := counterCard{Standing: s, Message: p.Spec.Message}
+	card.Sentence = plain(p.Spec, s.Sentence)
 	if s.Limit.Limit != nil {
 		card.Full = share(s.Used, *s.Limit.Limit)
 	}
 	// A bucket's limit is a rate, so one more of it is not one more try.
-	bucket := spec.Algorithm == policy.TokenBucket || spec.Algorithm == policy.LeakyBucket
-	if s.Reason != "" && s.Reason != client.ReasonBanned && !bucket && !s.Shadow {
+	if s.Reason != "" && s.Reason != client.ReasonBanned && !p.Bucket() && !s.Shadow {
 		until := ""
 		if s.ResetAt.After(v.now) {
 			until = s.ResetAt.Format(time.RFC3339Nano)

@@ -62,7 +62,7 @@ type run struct {
 
 func (t *trial) fill(v *visit, e *editor) {
 	var examples []string
-	for _, a := range e.Seen.Attributes[:min(3, len(e.Seen.Attributes))] {
+	for _, a := range first(e.Seen.Attributes, 3) {
 		examples = append(examples, a.Value+" = "+a.Label)
 	}
 	t.Fields = []field{

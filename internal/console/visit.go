@@ -8,6 +8,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -82,6 +83,18 @@ func (v *visit) readForm() error {
 
 // Get returns a value of the form or the query.
 func (v *visit) Get(name string) string { return v.r.Form.Get(name) }
+
+// number returns a whole number of the form, or 0.
+func (v *visit) number(name string) int {
+	n, _ := strconv.Atoi(v.Get(name)) // admin refuses 0 where a number is needed
+	return n
+}
+
+// id returns the ID in the path, or 0, which nothing has.
+func (v *visit) id() int64 {
+	id, _ := strconv.ParseInt(v.r.PathValue("id"), 10, 64)
+	return id
+}
 
 func (v *visit) cookie(name string) string {
 	cookie, err := v.r.Cookie(name)
@@ -212,7 +225,8 @@ func (v *visit) HereWith(name, value string) string {
 // Section returns the first part of the path, which the navigation marks.
 func (v *visit) Section() string {
 	section, _, _ := strings.Cut(strings.TrimPrefix(v.r.URL.Path, "/"), "/")
-	return cmp.Or(map[string]string{"editor": "policies", "new-policy": "policies", "bans": "overrides"}[section], section)
+	return cmp.Or(map[string]string{"editor": "policies", "new-policy": "policies", "bans": "overrides",
+		"set-webhook": "webhooks"}[section], section)
 }
 
 // Theme returns "light" or "dark", or "" to follow the system.

@@ -30,3 +30,6 @@ func Key(parts []string) string {
 
 // Instant writes Unix milliseconds in UTC, to the second.
 func Instant(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339) }
+
+// ShellQuote writes text as one word of a command line, which a shell takes literally.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

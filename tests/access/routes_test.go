@@ -153,7 +153,17 @@ var consoleRoutes = []route{
 	{"GET /audits", viewer, filtered, "", ""},
 	{"GET /audits/csv", viewer, filtered, "", ""},
 	{"POST /audits/{name}/run", editor, refused, "hygiene", ""},
+	{"GET /audits/{name}/runs", viewer, filtered, "hygiene", ""},
+	{"GET /audits/{name}/runs/{id}", viewer, filtered, "hygiene RUN", ""},
 	{"GET /history", viewer, filtered, "", ""},
+
+	{"GET /set-webhook", admin, filtered, "", ""},
+	{"POST /set-webhook", admin, refused, "", "name=second&url=RECEIVER"},
+	{"GET /webhooks", admin, refused, "", ""},
+	{"GET /webhooks/{name}", admin, refused, "second", ""},
+	{"POST /webhooks/{name}/test", admin, refused, "second", ""},
+	{"GET /webhooks/{name}/delete", admin, filtered, "second", ""},
+	{"POST /webhooks/{name}/delete", admin, refused, "second", ""},
 
 	{"GET /keys", admin, filtered, "", ""},
 	{"GET /keys/create", admin, filtered, "", ""},

@@ -25,7 +25,7 @@ const adminKey = "the-admin-key-of-the-tests"
 // pages lists what an admin can open on any installation.
 var pages = []string{"/", "/?span=1h", "/policies", "/new-policy", "/editor", "/editor?template=plans", "/subjects", "/subjects?q=nobody",
 	"/overrides", "/bans", "/reports", "/reports/at-cap", "/reports/fan-out", "/reports/refunders", "/reports/shadow",
-	"/reports/traffic?span=30d", "/audits", "/history", "/keys", "/keys/create"}
+	"/reports/traffic?span=30d", "/audits", "/audits/abuse/runs", "/history", "/keys", "/keys/create"}
 
 func must[T any](value T, err error) T {
 	if err != nil {

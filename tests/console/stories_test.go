@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/freqcap/freqcap/internal/demo"
@@ -40,6 +41,16 @@ func TestStoriesInChromium(t *testing.T) {
 			story.walk(s, signIn(t, browser, s.address, s.newKey(story.name, story.role)))
 		})
 	}
+	t.Run("nothing scrolls sideways on a phone", func(t *testing.T) {
+		b := signIn(t, browser, s.address, s.adminKey)
+		must(chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: 390, Height: 800, DeviceScaleFactor: 1}))
+		for _, path := range append(pages, "/subjects?q=203.0.113.66") {
+			b.do(chromedp.Navigate(s.address + path))
+			if over := b.await(path, `[Math.max(...[...document.querySelectorAll("html, .scroll")].map(e => e.scrollWidth - e.clientWidth))]`); over[0] > 0 {
+				t.Errorf("%s is %v px too wide", path, over[0])
+			}
+		}
+	})
 	t.Run("every page is labelled as generated", func(t *testing.T) {
 		p := site{t, s.address, s.adminKey}.signIn(s.adminKey)
 		for _, path := range append(pages, "/subjects?q=203.0.113.66", "/subjects?q=undo-4", "/policies/comments-hourly") {
