@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -40,8 +39,7 @@ type API struct {
 	log     *slog.Logger
 	status  func() Status
 
-	// load is the weight of the decision calls under way.
-	load    atomic.Int64
+	room    room
 	defects rate.Sometimes
 }
 
@@ -57,7 +55,7 @@ func New(c Config) *chi.Mux {
 	for _, op := range request.Ops {
 		r.Post("/v1/"+string(op), a.decision(string(op), maxRequestBytes, a.single(op)))
 	}
-	r.Post("/v1/batch", a.asItArrives(a.decision("batch", maxBatchBytes, a.batch)))
+	r.Post("/v1/batch", a.decision("batch", maxBatchBytes, a.batch))
 	r.Get("/v1/gate", a.gate())
 	r.Get("/openapi.json", a.openAPI())
 	a.managementRoutes(r)

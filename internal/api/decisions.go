@@ -20,9 +20,8 @@ import (
 const (
 	maxRequestBytes = 64 << 10
 	maxBatchBytes   = 4 << 20
-	// A call holds its body and callWeight more in memory. Past maxLoad, calls are turned away unread.
-	callWeight = 4 << 10
-	maxLoad    = 16 << 20
+	// A larger buffer is not kept, as a small call that stalls would then hold it.
+	maxPooledBytes = 1 << 20
 )
 
 var (
@@ -36,13 +35,13 @@ type decider func(r *http.Request, caller *catalog.Caller, body, out []byte) ([]
 // decision makes a handler of a decision call.
 func (a *API) decision(call string, maxBytes int64, decide decider) http.HandlerFunc {
 	timer := a.metrics.Timer(call)
-	return func(w http.ResponseWriter, r *http.Request) {
+	return a.room.admit(maxBytes, func(w http.ResponseWriter, r *http.Request) {
 		started := time.Now()
 		if err := a.serveDecision(w, r, maxBytes, decide); err != nil {
 			a.fail(w, r, err)
 		}
 		timer.Observe(time.Since(started).Seconds())
-	}
+	})
 }
 
 func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int64, decide decider) error {
@@ -50,18 +49,15 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	if err != nil {
 		return err
 	}
-	weight := r.ContentLength
-	if weight < 0 {
-		weight, r.Body = min(maxBytes, maxLoad/256), http.MaxBytesReader(w, r.Body, maxBytes)
-	} else if weight > maxBytes {
+	if r.ContentLength > maxBytes {
 		return &http.MaxBytesError{Limit: maxBytes}
 	}
-	defer a.load.Add(-weight - callWeight)
-	if a.load.Add(weight+callWeight) > maxLoad {
-		return limiter.ErrOverloaded
-	}
 	buffer, _ := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
+	defer func() {
+		if buffer.Cap() <= maxPooledBytes {
+			buffers.Put(buffer)
+		}
+	}()
 	buffer.Reset()
 	if _, err := buffer.ReadFrom(r.Body); err != nil {
 		return bodyError(err)
