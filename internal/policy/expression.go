@@ -45,7 +45,7 @@ func compileExpression(text string) (*expression, error) {
 	c, ok := expressions.get(text)
 	if !ok {
 		c.expression, c.err = newExpression(text)
-		expressions.put(text, c)
+		expressions.putHeavy(text, c, patternSteps(text))
 	}
 	return c.expression, c.err
 }

@@ -23,12 +23,15 @@ func (m *memo[V]) get(key string) (V, bool) {
 	return value, ok
 }
 
-func (m *memo[V]) put(key string, value V) {
+func (m *memo[V]) put(key string, value V) { m.putHeavy(key, value, 0) }
+
+// putHeavy is put for a value that counts as if its key were longer by extra.
+func (m *memo[V]) putHeavy(key string, value V, extra int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.values == nil || m.used >= m.room {
 		m.values, m.used = map[string]V{}, 0
 	}
-	m.used += 1 + len(key)/memoUnit
+	m.used += 1 + (len(key)+extra)/memoUnit
 	m.values[strings.Clone(key)] = value
 }

@@ -52,6 +52,9 @@ func ParseOne(data []byte) (Spec, error) {
 	if err != nil {
 		return Spec{}, err
 	}
+	if exceedsTogether(root, patternSteps, maxPatternSteps) {
+		return Spec{}, mistakeAt(root.Line, patternsTooLarge)
+	}
 	spec, r := readPolicy(root)
 	if len(r.found) > 0 {
 		return Spec{}, r.found.blame(spec.Name).err()
@@ -75,8 +78,11 @@ func parseList(list *yaml.Node, found mistakes) ([]Spec, error) {
 	case len(list.Content) > MaxPolicies:
 		found.add(list.Line, "policies", "lists %d policies; the most is %d", len(list.Content), MaxPolicies)
 		return nil, found.err()
-	case expressionBytes(list) > maxExpressionBytes:
+	case exceedsTogether(list, func(text string) int { return len(text) }, maxExpressionBytes):
 		found.add(list.Line, "policies", "the different expressions come to more than %d KB; split the file", maxExpressionBytes>>10)
+		return nil, found.err()
+	case exceedsTogether(list, patternSteps, maxPatternSteps):
+		found.add(list.Line, "policies", "%s, or split the file", patternsTooLarge)
 		return nil, found.err()
 	}
 	specs, lines := make([]Spec, 0, len(list.Content)), map[string]int{}
@@ -98,9 +104,9 @@ func parseList(list *yaml.Node, found mistakes) ([]Spec, error) {
 	return specs, nil
 }
 
-// expressionBytes adds up the lengths of the different expressions under a node.
-func expressionBytes(root *yaml.Node) (total int) {
-	seen := map[string]bool{}
+// exceedsTogether reports whether the sizes of the different expressions under a node add up to more than most.
+func exceedsTogether(root *yaml.Node, size func(text string) int, most int) bool {
+	seen, total := map[string]bool{}, 0
 	walk(root, func(n *yaml.Node) {
 		if n.Kind != yaml.MappingNode {
 			return
@@ -110,13 +116,13 @@ func expressionBytes(root *yaml.Node) (total int) {
 				continue
 			}
 			for _, text := range append([]*yaml.Node{value}, value.Content...) {
-				if !seen[text.Value] {
-					seen[text.Value], total = true, total+len(text.Value)
+				if !seen[text.Value] && total <= most {
+					seen[text.Value], total = true, total+size(text.Value)
 				}
 			}
 		}
 	})
-	return total
+	return total > most
 }
 
 // readPolicy reads and compiles one policy. The reader holds the mistakes of both steps.
