@@ -10,6 +10,10 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 )
 
+// opEntry chooses the call. Envoy reports what a finished stream used with the same message as it
+// asks with, and such usage must be recorded, since a consume that does not fit charges nothing.
+const opEntry = "freqcap.op"
+
 // readRequest makes one request of the entries of all descriptors. What it cannot honour is an
 // Invalid fault, never passed over.
 func readRequest(in *pb.RateLimitRequest) (r client.Request, err error) {
@@ -20,12 +24,7 @@ func readRequest(in *pb.RateLimitRequest) (r client.Request, err error) {
 	if err != nil {
 		return r, err
 	}
-	if r.Op = client.OpConsume; hits == 0 {
-		r.Op = client.OpPeek
-	} else if hits > 1 {
-		r.Cost = new(int64(hits))
-	}
-	r.Action = in.Domain
+	r.Op, r.Action = client.OpConsume, in.Domain
 	seen := make(map[string]string, 8)
 	for _, descriptor := range in.Descriptors {
 		for _, entry := range descriptor.Entries {
@@ -36,11 +35,21 @@ func readRequest(in *pb.RateLimitRequest) (r client.Request, err error) {
 			addEntry(&r, entry)
 		}
 	}
+	switch {
+	case r.Op != client.OpConsume && r.Op != client.OpRecord && r.Op != client.OpPeek:
+		return r, fault.Invalid.Errorf("the entry %s must be consume, record or peek, not %.40q", opEntry, r.Op)
+	case hits == 0:
+		r.Op = client.OpPeek
+	case hits > 1:
+		r.Cost = new(int64(hits))
+	}
 	return r, nil
 }
 
 func addEntry(r *client.Request, entry *descriptors.RateLimitDescriptor_Entry) {
 	switch entry.Key {
+	case opEntry:
+		r.Op = client.Op(entry.Value)
 	case "action":
 		r.Action = entry.Value
 	case "subject":

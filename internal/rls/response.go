@@ -38,7 +38,8 @@ func respond(d *client.Decision, descriptors int, now time.Time) *pb.RateLimitRe
 		status.CurrentLimit = &pb.RateLimitResponse_RateLimit{Name: l.Policy, RequestsPerUnit: clamp(*l.Limit), Unit: units[l.PerMS]}
 		status.LimitRemaining = clamp(*l.Remaining)
 		if ms, ok := d.UntilReset(l, now); ok {
-			status.DurationUntilReset = &durationpb.Duration{Seconds: ms / 1000, Nanos: int32(ms % 1000 * 1e6)}
+			// Envoy drops a fraction from X-RateLimit-Reset, which would call its clients back too soon.
+			status.DurationUntilReset = &durationpb.Duration{Seconds: (ms + 999) / 1000}
 		}
 	}
 	for name, value := range d.Headers(now) {

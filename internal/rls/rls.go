@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
@@ -38,6 +39,8 @@ const (
 	workers = 256
 	// A fixed flow-control window spares the pings with which gRPC would size one.
 	windowBytes = 1 << 20
+	// callTimeout ends a call whose message never comes, which gRPC awaits before any key is checked.
+	callTimeout = time.Minute
 )
 
 // Config is what a Server serves. TLS may be nil.
@@ -65,7 +68,7 @@ func New(config Config) *Server {
 	options := []grpc.ServerOption{
 		grpc.MaxRecvMsgSize(maxMessageBytes), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.NumStreamWorkers(workers), grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(windowBytes),
-		grpc.ConnectionTimeout(10 * time.Second),
+		grpc.ConnectionTimeout(10 * time.Second), grpc.InTapHandle(bound),
 		// By default gRPC hangs up on an Envoy whose connection_keepalive is under five minutes.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	}
@@ -79,6 +82,16 @@ func New(config Config) *Server {
 	pb.RegisterRateLimitServiceServer(s.Server, s)
 	healthpb.RegisterHealthServer(s.Server, s.health)
 	return s
+}
+
+// bound gives a call callTimeout at most, unless it watches the server's health.
+func bound(ctx context.Context, call *tap.Info) (context.Context, error) {
+	deadline, has := ctx.Deadline()
+	if has && time.Until(deadline) <= callTimeout || call.FullMethodName == healthpb.Health_Watch_FullMethodName {
+		return ctx, nil
+	}
+	ctx, _ = context.WithTimeout(ctx, callTimeout) //nolint:govet // gRPC cancels its parent when the call ends
+	return ctx, nil
 }
 
 // Open starts deciding, and reports the server healthy.

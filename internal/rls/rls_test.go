@@ -36,6 +36,7 @@ policies:
   - {name: search, action: search, limit: 3, per: minute, algorithm: fixed, message: Slow down., tiers: [{when: "has(attrs.level) && attrs.level > 1", limit: 50}]}
   - {name: search-monthly, action: search, limit: 1000, per: month, algorithm: calendar}
   - {name: bytes, action: upload, by: [], limit: 1000000000000, per: 90s, algorithm: fixed}
+  - {name: brief, action: brief, limit: 1, per: 1500ms, algorithm: fixed}
 `
 
 type service struct {
@@ -149,6 +150,24 @@ func TestHitsAddend(t *testing.T) {
 	}
 }
 
+func TestAResetIsRoundedUpToTheSecondsThatEnvoyReads(t *testing.T) {
+	if got := plain(t).must(t, ask("brief", "subject=u1")).Statuses[0].DurationUntilReset; got.Seconds != 2 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestUsageReportedAfterAStreamIsChargedPastTheLimit(t *testing.T) {
+	s := plain(t)
+	before, after := ask("search", "subject=u1 freqcap.op=peek"), ask("search", "subject=u1 freqcap.op=record")
+	after.Descriptors[0].HitsAddend = wrapperspb.UInt64(2)
+	for i, want := range []pb.RateLimitResponse_Code{pb.RateLimitResponse_OK, pb.RateLimitResponse_OK, pb.RateLimitResponse_OVER_LIMIT} {
+		if got := s.must(t, before).OverallCode; got != want {
+			t.Errorf("after %d streams: %v", i, got)
+		}
+		s.must(t, after)
+	}
+}
+
 func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 	s := plain(t)
 	for cause, spoil := range map[string]func(*pb.RateLimitRequest){
@@ -158,6 +177,7 @@ func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 		"two values":              func(r *pb.RateLimitRequest) { r.Descriptors[1].Entries[0].Key = "subject" },
 		"different hits_addend":   func(r *pb.RateLimitRequest) { r.Descriptors[1].HitsAddend = wrapperspb.UInt64(2) },
 		"at most 10^12":           func(r *pb.RateLimitRequest) { r.Descriptors[0].HitsAddend = wrapperspb.UInt64(math.MaxUint64) },
+		"consume, record or peek": func(r *pb.RateLimitRequest) { r.Descriptors[1].Entries[0].Key = "freqcap.op" },
 		"is_negative_hits":        func(r *pb.RateLimitRequest) { r.Descriptors[0].IsNegativeHits = true },
 		"override the limit": func(r *pb.RateLimitRequest) {
 			r.Descriptors[0].Limit = &common.RateLimitDescriptor_RateLimitOverride{RequestsPerUnit: 9}
