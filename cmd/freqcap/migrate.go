@@ -39,7 +39,7 @@ type (
 
 func (migrateStatus) Run(ctx context.Context, t *terminal, c *migrateCmd) error {
 	schema, err := c.after(ctx, t, func(*store.Store) error { return nil })
-	if err == nil && (schema.Dirty || schema.Version != schema.Latest) {
+	if err == nil && (schema.Check() != nil || schema.Version != schema.Latest) {
 		return exitStatus(1)
 	}
 	return err

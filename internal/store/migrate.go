@@ -26,11 +26,16 @@ type Schema struct {
 	Latest int `json:"latest"`
 	// Dirty is true if the migration to Version was begun and not finished.
 	Dirty bool `json:"dirty"`
+	// foreign is true if the version is recorded without freqcap's tables. Other programs keep theirs under the same name.
+	foreign bool
 }
 
 // Check returns a Conflict fault that says what to do, if the schema cannot be migrated as it stands.
 func (s Schema) Check() error {
 	switch {
+	case s.foreign:
+		return fault.Conflict.Errorf("the table schema_migrations is at version %d, but freqcap's tables are not there, "+
+			"so it seems to be another program's: give freqcap a database of its own", s.Version)
 	case s.Version > s.Latest:
 		return fault.Conflict.Errorf("the database has schema version %d, and this freqcap knows only up to %d: "+
 			"run the newer freqcap, or undo its migrations by hand and run `freqcap migrate force %[2]d`", s.Version, s.Latest)
@@ -82,24 +87,18 @@ func (s *Store) migrating(ctx context.Context, work func(*migrate.Migrate, Schem
 	if err != nil {
 		return err
 	}
-	prepare := `CREATE TABLE IF NOT EXISTS schema_migrations (version BIGINT NOT NULL PRIMARY KEY, dirty BOOLEAN NOT NULL)`
-	if s.pool != nil {
-		prepare = `SET LOCAL lock_timeout = '60s'; SELECT pg_advisory_xact_lock(hashtext('freqcap migrations')); ` + prepare
-	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, prepare); err != nil {
-			return err
-		}
 		target := migrationTarget{ctx, tx, s.pool != nil}
-		version, dirty, err := target.Version()
+		schema, err := target.prepare()
 		if err != nil {
 			return err
 		}
+		schema.Latest = latest
 		m, err := migrate.NewWithInstance("iofs", files, "freqcap", target)
 		if err != nil {
 			return err
 		}
-		return work(m, Schema{Version: max(version, 0), Latest: latest, Dirty: dirty})
+		return work(m, schema)
 	})
 }
 
@@ -130,6 +129,27 @@ func (migrationTarget) Drop() error                          { return errors.Err
 func (migrationTarget) Close() error                         { return nil }
 func (migrationTarget) Lock() error                          { return nil }
 func (migrationTarget) Unlock() error                        { return nil }
+
+// prepare takes the lock, and reports where the database stands. It writes only to one that has no record of that.
+func (t migrationTarget) prepare() (Schema, error) {
+	tables := `SELECT name FROM sqlite_master`
+	if t.postgres {
+		tables = `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`
+		if _, err := t.tx.ExecContext(t.ctx, `SET LOCAL lock_timeout = '60s'; SELECT pg_advisory_xact_lock(hashtext('freqcap migrations'))`); err != nil {
+			return Schema{}, err
+		}
+	}
+	var recorded, begun bool
+	err := t.tx.QueryRowContext(t.ctx, `SELECT 'schema_migrations' IN (`+tables+`), 'policy_versions' IN (`+tables+`)`).Scan(&recorded, &begun)
+	if err == nil && !recorded { // IF NOT EXISTS would need the right to create tables even where it does exist
+		_, err = t.tx.ExecContext(t.ctx, `CREATE TABLE schema_migrations (version BIGINT NOT NULL PRIMARY KEY, dirty BOOLEAN NOT NULL)`)
+	}
+	if err != nil {
+		return Schema{}, err
+	}
+	version, dirty, err := t.Version()
+	return Schema{Version: max(version, 0), Dirty: dirty, foreign: !begun && (version > 1 || version == 1 && !dirty)}, err
+}
 
 func (t migrationTarget) Run(migration io.Reader) error {
 	text, err := io.ReadAll(migration)

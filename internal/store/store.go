@@ -122,7 +122,8 @@ func (s *Store) Close() error {
 
 // transact runs work in a write transaction, and commits if it returns nil. Its error is classified.
 func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := s.writer.BeginTx(ctx, nil)
+	// The server's default may be stricter, and work would then not see what was committed while it waited for a lock.
+	tx, err := s.writer.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return classify(err)
 	}

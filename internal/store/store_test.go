@@ -59,6 +59,9 @@ func TestReplicasThatStartTogetherMigrateAndWrite(t *testing.T) {
 	}
 	storetest.Each(t, test)
 	t.Run("pgbouncer", func(t *testing.T) { test(t, storetest.Postgres(t, testenv.PgBouncer(t, testenv.Postgres(t)))) })
+	t.Run("serializable", func(t *testing.T) {
+		test(t, storetest.Postgres(t, testenv.Postgres(t)+"&default_transaction_isolation=serializable"))
+	})
 }
 
 func TestADirtyOrNewerSchemaSaysWhatToDo(t *testing.T) {
@@ -83,6 +86,31 @@ func TestADirtyOrNewerSchemaSaysWhatToDo(t *testing.T) {
 			t.Errorf("forcing an unknown version: %v", err)
 		}
 	})
+}
+
+func TestAnotherProgramsMigrationsAreLeftAlone(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db storetest.Database) {
+		s := db.Open()
+		byHand(t, db, "CREATE TABLE schema_migrations (version BIGINT, dirty BOOLEAN); INSERT INTO schema_migrations VALUES (0, FALSE)")
+		for _, version := range []int{1, 3, 4, 20270102} {
+			byHand(t, db, fmt.Sprint("UPDATE schema_migrations SET version = ", version))
+			if err := s.Migrate(t.Context()); fault.KindOf(err) != fault.Conflict || !strings.Contains(err.Error(), "a database of its own") {
+				t.Errorf("at version %d: %v", version, err)
+			}
+			if schema, err := s.Schema(t.Context()); err != nil || schema.Version != version {
+				t.Errorf("version %d became %d, %v", version, schema.Version, err)
+			}
+		}
+	})
+}
+
+func TestACurrentSchemaIsOnlyRead(t *testing.T) {
+	db := storetest.Postgres(t, testenv.Postgres(t))
+	db.Migrated()
+	db.Source += "&default_transaction_read_only=on"
+	if err := db.Open().Migrate(t.Context()); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestAFailedMigrationLeavesNothingBehind(t *testing.T) {
