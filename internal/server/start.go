@@ -13,6 +13,7 @@ import (
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/store"
 )
 
 const (
@@ -32,6 +33,9 @@ func (s *Server) Start(ctx context.Context) error {
 			return err
 		}
 		if ctx.Err() == nil && time.Since(reminded) > remindEvery {
+			if mistake := s.diagnose(ctx, err); mistake != nil {
+				return mistake
+			}
 			reminded = time.Now()
 			s.config.Log.Warn("waiting for a store; this replica is not ready", "error", err)
 		}
@@ -44,6 +48,14 @@ func (s *Server) Start(ctx context.Context) error {
 	s.runTasks()
 	s.health.started.Store(true)
 	return nil
+}
+
+// diagnose returns the mistake in the set-up that looks like this outage, or nil if waiting may help.
+func (s *Server) diagnose(ctx context.Context, outage error) error {
+	if errors.Is(outage, counter.ErrUnavailable) {
+		return counter.Diagnose(ctx, s.config.Redis)
+	}
+	return store.Diagnose(outage)
 }
 
 // Prepare is one try at what Start does first. It starts nothing in the background.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"modernc.org/sqlite"
@@ -56,4 +58,21 @@ func isOutage(err error) bool {
 		return slices.Contains(outageCodes, embedded.Code()&0xff)
 	}
 	return pgconn.SafeToRetry(err) || slices.ContainsFunc(outageErrors, func(e error) bool { return errors.Is(err, e) })
+}
+
+// Diagnose returns an error for the operator if an outage is a failure to agree on TLS with every
+// server that was tried, and otherwise nil.
+func Diagnose(outage error) error {
+	connect, ok := errors.AsType[*pgconn.ConnectError](outage)
+	if !ok {
+		return nil
+	}
+	tries, ok := connect.Unwrap().(interface{ Unwrap() []error })
+	if !ok || slices.ContainsFunc(tries.Unwrap(), func(err error) bool {
+		_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		return !distrusted && !strings.Contains(err.Error(), "server refused TLS") // pgx gives that no type
+	}) {
+		return nil
+	}
+	return fmt.Errorf("check sslmode and sslrootcert in the Postgres URL: %w", connect)
 }

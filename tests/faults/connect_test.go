@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -33,7 +34,7 @@ const everyAlgorithm = `policies:
 - {name: holds, action: all, limit: 9, per: 30m, algorithm: concurrency}
 `
 
-// exercise makes every kind of call on everyAlgorithm, none of which may be degraded.
+// exercise makes every kind of call on everyAlgorithm, none of which may be degraded, and then audits and erases.
 func (r *replica) exercise() {
 	r.t.Helper()
 	r.expect(consume, askWithID("all", "1"), "ok ok")
@@ -43,6 +44,11 @@ func (r *replica) exercise() {
 	r.expect(refund, askWithID("all", "2"), "ok")
 	r.expect(reset, client.Request{Action: "all", Subject: "u", Policy: []string{"fixed", "sliding"}}, "ok")
 	r.expect(peek, ask("all"), "ok")
+	var run string
+	if must(r.t, r.call(http.MethodPost, "/v1/audits/reconcile/runs", nil, &run)); strings.Contains(run, "NOPERM") || strings.Contains(run, "eviction_unknown") {
+		r.t.Errorf("the audit could not read Redis: %s", run)
+	}
+	must(r.t, r.call(http.MethodDelete, "/v1/subjects/u?reason=asked", nil, nil))
 }
 
 // tlsArgs has a Redis take TLS connections, from clients with a certificate, on a second port.
@@ -80,14 +86,32 @@ func TestRedisWithTLSAnACLUserAndAPrefix(t *testing.T) {
 	do(t, redis, append(leastACL(t), "-incrby")...)
 	for url, cause := range map[string]string{
 		url: "trying to count in Redis",
-		strings.Replace(url, "secret", "secret2", 1): "WRONGPASS",
-		"rediss://freqcap:secret@" + addr:            "certificate",
+		strings.Replace(url, "secret", "secret2", 1):               "WRONGPASS",
+		"rediss://freqcap:secret@" + addr:                          "certificate",
+		"rediss://freqcap:secret@" + addr + "?ca=" + cert.CertFile: "client certificate",
+		"redis://freqcap:secret@" + addr:                           "must start with rediss",
+		"rediss://freqcap:secret@" + redis.Addr:                    "does not speak TLS",
 	} {
 		r := launch(t, postgres, url, everyAlgorithm)
 		if r.refusesToStart(cause); strings.Contains(r.Output(), "secret") {
 			t.Errorf("the log holds the password:\n%s", r.Output())
 		}
 	}
+}
+
+func TestProtectedModeStopsTheStart(t *testing.T) {
+	t.Parallel()
+	// Redis protects itself only from other machines, so its words come from a stand-in.
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = conn.Write([]byte("-DENIED Redis is running in protected mode\r\n"))
+			_ = conn.Close()
+		}
+	}()
+	launch(t, testenv.Postgres(t), "redis://"+listener.Addr().String(), policies).refusesToStart("protected mode")
 }
 
 func TestSentinelWithTLSAndACLUsers(t *testing.T) {
@@ -102,6 +126,9 @@ func TestSentinelWithTLSAndACLUsers(t *testing.T) {
 	url := "rediss+sentinel://freqcap:secret@" + sentinelAddr + "/shop" + tlsQuery(cert) + "&sentinel_username=watcher&sentinel_password=seen"
 	serve(t, testenv.Postgres(t), url, everyAlgorithm).exercise()
 	expectNoDenial(t, master, sentinel)
+
+	do(t, sentinel, "SENTINEL", "MONITOR", "plain", "127.0.0.1", portOf(testenv.Redis(t).Addr), 1)
+	launch(t, testenv.Postgres(t), strings.Replace(url, "/shop", "/plain", 1), policies).refusesToStart("does not speak TLS")
 }
 
 func TestAWrongSentinelURLStopsTheStart(t *testing.T) {
@@ -143,6 +170,8 @@ func TestAWrongDatabaseStopsTheStart(t *testing.T) {
 	t.Parallel()
 	url := strings.Replace(testenv.Postgres(t), "/test_", "/no_", 1)
 	launch(t, url, testenv.Redis(t).URL, policies).refusesToStart("does not exist")
+	url = strings.Replace(url, "sslmode=disable", "sslmode=require", 1)
+	launch(t, url, testenv.Redis(t).URL, policies).refusesToStart("check sslmode")
 }
 
 func TestTheServiceServesTLS(t *testing.T) {
