@@ -90,7 +90,8 @@ func bound(ctx context.Context, call *tap.Info) (context.Context, error) {
 	if has && time.Until(deadline) <= callTimeout || call.FullMethodName == healthpb.Health_Watch_FullMethodName {
 		return ctx, nil
 	}
-	ctx, _ = context.WithTimeout(ctx, callTimeout) //nolint:govet // gRPC cancels its parent when the call ends
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	_ = cancel // gRPC cancels the parent when the call ends
 	return ctx, nil
 }
 
