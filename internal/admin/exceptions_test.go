@@ -40,11 +40,11 @@ func TestAnOverrideReachesEveryReplicaAndEnds(t *testing.T) {
 
 func TestAWrongOverrideSaysWhy(t *testing.T) {
 	each(t, func(t *testing.T, r *replica) {
-		r.apply("a", `net by: ["subnet(attrs.ip, 24, 64)"]`)
+		r.apply("a", `net by: ["subnet(attrs.ip, 24, 64)"]`, `port by: ["subnet(attrs.ip, 24, 64) + string(attrs.port)"]`)
 		for body, want := range map[string]string{
 			`"key": "u", "reason": "r"`:                                             "limit is required",
 			`"key": 42, "limit": 1`:                                                 "reason is required",
-			`"key": ["u", 7], "limit": 1, "reason": "r"`:                            "needs 1 value(s), not 2",
+			`"key": ["u", 7], "limit": 1, "reason": "r"`:                            "needs 1 value, not 2",
 			`"key": "", "limit": 1, "reason": "r"`:                                  "cannot be empty",
 			`"key": "u\u0000", "limit": 1, "reason": "r"`:                           "NUL",
 			`"key": "u", "limit": 1, "reason": "\u0000"`:                            "NUL",
@@ -57,7 +57,11 @@ func TestAWrongOverrideSaysWhy(t *testing.T) {
 			succeeds(t, json.Unmarshal([]byte(`{"policy": "a", `+body+`}`), &o))
 			fails(t, errOf(r.SetOverride(t.Context(), ann, o)), fault.Invalid, want)
 		}
-		fails(t, errOf(r.SetOverride(t.Context(), ann, override(exception("net", "203.0.113.9"), 1))), fault.Invalid, "203.0.113.0/24")
+		for _, key := range []string{"203.0.113.9", "203.0.113.9/32", "203.0.0.0/16", "2001:db8::/48", "::ffff:203.0.113.0/120"} {
+			fails(t, errOf(r.SetOverride(t.Context(), ann, override(exception("net", key), 1))), fault.Invalid, "such as 203.0.113.0/24")
+		}
+		must(r.SetOverrides(t.Context(), ann, admin.Bulk[admin.Override]{DryRun: true,
+			Items: []admin.Override{override(exception("net", "2001:db8::/64"), 1), override(exception("port", "203.0.113.0/2480"), 1)}}))
 		fails(t, errOf(r.SetOverride(t.Context(), ann, override(exception("b", "u"), 1))), fault.NotFound, "no policy")
 		equal(t, r.history(ann, admin.HistoryFilter{Kind: "override"}), nil)
 	})

@@ -57,9 +57,8 @@ func (a *Admin) Policies(ctx context.Context, caller *catalog.Caller, action str
 		return page, err
 	}
 	versions, err := a.store.View().Policies(ctx)
-	matches := func(pattern string) bool { return action == "" || policy.MatchAction(pattern, action) }
 	for _, v := range versions {
-		if !v.Deleted && caller.Covers(v.Spec.Action) && slices.ContainsFunc(v.Spec.Action, matches) {
+		if !v.Deleted && caller.Covers(v.Spec.Action) && (action == "" || policy.MatchAny(v.Spec.Action, action)) {
 			page.Items = append(page.Items, a.describe(&v))
 		}
 	}

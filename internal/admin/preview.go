@@ -142,8 +142,7 @@ func trySamples(steps []*step, samples []request.Event) {
 
 // failure returns the error with which p, which may be nil, would answer a request.
 func failure(p *policy.Policy, e *request.Event) error {
-	matches := func(pattern string) bool { return policy.MatchAction(pattern, e.Action) }
-	if p == nil || p.Mode != policy.Enforce || !slices.ContainsFunc(p.Spec.Action, matches) {
+	if p == nil || p.Mode != policy.Enforce || !policy.MatchAny(p.Spec.Action, e.Action) {
 		return nil
 	}
 	_, err := p.Evaluate(new(e.Input()), &policy.Terms{})

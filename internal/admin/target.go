@@ -1,7 +1,7 @@
 package admin
 
 import (
-	"net/netip"
+	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -64,25 +64,6 @@ func (t Target) resolve(set *policy.Set, caller *catalog.Caller) (*policy.Policy
 	if err != nil {
 		return nil, "", err
 	}
-	by := p.ByParts()
-	if len(t.Key) != len(by) {
-		return nil, "", fault.Invalid.Errorf("policy %s counts by [%s], so key needs %d value(s), not %d",
-			p.Name, strings.Join(by, ", "), len(by), len(t.Key))
-	}
-	for i, value := range t.Key {
-		if by[i] == "subject" && value == "" {
-			return nil, "", fault.Invalid.Errorf("policy %s counts by subject, which cannot be empty", p.Name)
-		}
-		if strings.HasPrefix(by[i], "subnet(") && strings.HasSuffix(by[i], ")") && !isNetwork(value) {
-			return nil, "", fault.Invalid.Errorf("policy %s counts by %s, so key needs a network as decisions show it, "+
-				"such as 203.0.113.0/24, not %.60q", p.Name, by[i], value)
-		}
-	}
 	key, err := t.Key.key()
-	return p, key, err
-}
-
-func isNetwork(text string) bool {
-	network, err := netip.ParsePrefix(text)
-	return err == nil && network.Masked().String() == text
+	return p, key, cmp.Or(p.CheckKey(t.Key), err)
 }

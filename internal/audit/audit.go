@@ -137,10 +137,6 @@ func (s scope) policies(name string) ([]string, error) {
 	return names, nil
 }
 
-func matches(patterns []string, action string) bool {
-	return (&catalog.Caller{Actions: patterns}).May(action) && len(patterns) > 0
-}
-
 // Span is the half-open stretch of time that is asked about. Until defaults to now.
 type Span struct {
 	From  client.Time `json:"from,omitzero"`

@@ -91,8 +91,8 @@ func (t *trial) prepare(ctx context.Context) error {
 	}
 	t.replayed = slices.Clone(t.status.Actions)
 	for _, p := range t.set.All() {
-		if slices.ContainsFunc(p.Spec.Action, func(a string) bool { return matches(t.status.Actions, a) }) ||
-			slices.ContainsFunc(t.status.Actions, func(a string) bool { return matches(p.Spec.Action, a) }) {
+		if slices.ContainsFunc(p.Spec.Action, func(a string) bool { return policy.MatchAny(t.status.Actions, a) }) ||
+			slices.ContainsFunc(t.status.Actions, func(a string) bool { return policy.MatchAny(p.Spec.Action, a) }) {
 			t.replayed = append(t.replayed, p.Spec.Action...)
 		}
 	}
@@ -195,7 +195,7 @@ func (t *trial) noteGaps(totals []store.Total) {
 	r := &t.result
 	counted, failed := int64(0), int64(0)
 	for _, total := range totals {
-		if matches(t.status.Actions, total.Name) {
+		if policy.MatchAny(t.status.Actions, total.Name) {
 			counted, failed = counted+total.Decisions, failed+total.Failed
 		}
 	}
@@ -216,13 +216,13 @@ func (t *trial) note(format string, args ...any) {
 
 // counts reports whether an event is one that the result is about.
 func (t *trial) counts(e *request.Event) bool {
-	return !request.Adjusts(e.Op) && e.Op != client.OpPeek && matches(t.status.Actions, e.Action)
+	return !request.Adjusts(e.Op) && e.Op != client.OpPeek && policy.MatchAny(t.status.Actions, e.Action)
 }
 
 // decide takes some events through both engines.
 func (t *trial) decide(ctx context.Context, events []request.Event) error {
 	reached := events[len(events)-1].At
-	events = slices.DeleteFunc(events, func(e request.Event) bool { return !matches(t.replayed, e.Action) })
+	events = slices.DeleteFunc(events, func(e request.Event) bool { return !policy.MatchAny(t.replayed, e.Action) })
 	answers := [2][]limiter.Answer{t.engines[today].Batch(ctx, events), t.engines[draft].Batch(ctx, events)}
 	for i := range events {
 		if answers[today][i].Decision.Degraded || answers[draft][i].Decision.Degraded || len(t.subjects) > maxTrialKeys {

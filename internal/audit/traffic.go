@@ -151,7 +151,7 @@ func (a *Auditor) actionsOf(ctx context.Context, s scope, span policy.Span, poli
 	sums, err := a.busiest(ctx, store.TotalsQuery{Span: span})
 	names := []string{}
 	for _, sum := range sums {
-		if len(names) < maxActions && s.May(sum.Name) && (policyName == "" || matches(s.set.Named(policyName).Spec.Action, sum.Name)) {
+		if len(names) < maxActions && s.May(sum.Name) && (policyName == "" || policy.MatchAny(s.set.Named(policyName).Spec.Action, sum.Name)) {
 			names = append(names, sum.Name)
 		}
 	}

@@ -42,7 +42,7 @@ func (c *Caller) CanDecide() bool { return c.Role == RoleCaller || c.Is(RoleSupp
 
 // May reports whether the caller may touch this action.
 func (c *Caller) May(action string) bool {
-	return len(c.Actions) == 0 || slices.ContainsFunc(c.Actions, func(pattern string) bool { return policy.MatchAction(pattern, action) })
+	return len(c.Actions) == 0 || policy.MatchAny(c.Actions, action)
 }
 
 // Covers reports whether the caller may touch every action that these patterns match. No patterns stand for all actions.

@@ -117,16 +117,48 @@ var sentences = []string{
 	"Each org may do anything 1,000 times per 1 hour 30 minutes, counted from the first use.",
 	"Each subject may try twice in total, ever.",
 	"Each subject may export up to 5 at a time, each held for at most 1 minute; this policy is off.",
-	"Where attrs.a && attrs.b, each subject may never pay.",
-	"Each subject may star with 5 different values of attrs.repo in any 14 days.",
+	"Where a is true and b is true, each subject may never pay.",
+	"Each subject may star with 5 different values of repo in any 14 days.",
 	"Each subject may read without limit, counted per minute from the first use.",
-	"Where !has(attrs.staff), everybody together may x or no without limit, counted per calendar month in Asia/Shanghai; " +
+	"Where staff is missing, everybody together may x or no without limit, counted per calendar month in Asia/Shanghai; " +
 		"after 3 strikes within 10 minutes comes a ban for 1 hour, then until lifted; usage lasts only as long as Redis keeps it; " +
 		"if no store can decide, requests are allowed; in shadow mode this is only reported, and nothing is refused.",
 	"Each subject may do anything matching GET /* 0 times per 1 hour 30 minutes on average, in bursts of up to 5; " +
-		"the limit is instead 100 (burst 200) where attrs.plan == 'pro'; each request counts as 1.",
-	"Each combination of subject and value of subnet(attrs.ip, 24, 64) may x 9 times per second, after warming up for 4 seconds.",
+		"the limit is instead 100 (burst 200) where plan is pro; each request counts as 1.",
+	"Each combination of subject and IP network may x 9 times per second, after warming up for 4 seconds.",
 	"Each subject may x 9 times in any minute, measured in steps of 1 second; the count is spread over 4 shards.",
 	"Each subject may x 9 times per second, evenly spaced, with up to 3 waiting.",
-	"Each subject may x for up to 2 units per 6 hours by the clock in the time zone given by attrs.tz; each request counts as attrs.tokens.",
+	"Each subject may x for up to 2 units per 6 hours by the clock in the time zone given by its tz; each request counts as its tokens.",
+}
+
+func TestSimpleConditionsArePutInWords(t *testing.T) {
+	for when, want := range map[string]string{
+		"!has(attrs.staff) || !attrs.staff":                       "staff is not true",
+		"has(attrs.plan) && attrs.plan == 'pro' && attrs.n >= 4":  "plan is pro and n is at least 4",
+		"has(attrs.plan) && attrs.plan != 'pro'":                  "plan is present and plan is not pro",
+		"!has(attrs.plan) || attrs.plan == 'free'":                "plan is missing or plan is free",
+		"cost > 5 && (!has(attrs.a) || attrs.a != '7')":           `cost is more than 5 and a is not "7"`,
+		"attrs.a && (attrs.b < 1.5 || attrs.cost == 'true')":      `a is true and (b is less than 1.5 or attrs.cost is "true")`,
+		"('套餐' in attrs) && attrs['套餐'] in ['专业版', 'a, b']":       `套餐 is one of 专业版, "a, b"`,
+		"has(attrs.user.plan) || subject.startsWith('test-')":     "user.plan is present or subject starts with test-",
+		"now >= timestamp('2027-03-01T00:00:00Z')":                "the time is 2027-03-01T00:00:00Z or later",
+		"'admin' in attrs.roles":                                  "",
+		"attrs.a == attrs.b":                                      "",
+		"attrs.a in []":                                           "",
+		"attrs.a == null":                                         "",
+		"!(attrs.a == 1)":                                         "",
+		"attrs.a && now.getHours() > 8":                           "",
+		"attrs.a in attrs || attrs.tags.exists(t, t == 'banned')": "",
+	} {
+		p, err := Compile(Spec{Name: "p", Action: []string{"pay"}, Per: "1d", Algorithm: Fixed, When: when}, Stamp{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if want == "" {
+			want = when
+		}
+		if got := p.Sentence(); got != "Where "+want+", each subject may never pay." {
+			t.Errorf("%s: %s", when, got)
+		}
+	}
 }

@@ -24,6 +24,9 @@ type expression struct {
 	// constant is the value of a literal, and attribute the names in a bare attrs.x.y. Neither needs the program.
 	constant  any
 	attribute []string
+	// subnet is set for a bare call of subnet, and gloss for a condition that can be put in words.
+	subnet *subnetSize
+	gloss  string
 	// attributes lists the paths under attrs that are spelled out.
 	attributes   [][]string
 	readsCost    bool
@@ -131,7 +134,7 @@ func explain(text string, issue *cel.Error) error {
 
 // inspect notes what the expression reads, and refuses literal arguments that could never work.
 func (e *expression) inspect(root ast.Expr) (err error) {
-	e.attribute = attributePath(root)
+	e.attribute, e.subnet, e.gloss = attributePath(root), subnetOf(root), gloss(root)
 	if root.Kind() == ast.LiteralKind {
 		e.constant = scalar(root.AsLiteral())
 	}

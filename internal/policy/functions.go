@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"net/netip"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -28,27 +27,6 @@ func functions() []cel.EnvOption {
 	}
 	return options
 }
-
-const subnetOverload = "subnet_string_int_int"
-
-// subnet gives the network of an address as CIDR text. An IPv4 address inside IPv6 counts as IPv4.
-func subnet(args ...ref.Val) ref.Val {
-	address, err := netip.ParseAddr(textOf(args[0]))
-	if err != nil {
-		return types.NewErr("subnet needs an IP address, without a port or spaces")
-	}
-	v4, _ := args[1].(types.Int)
-	bits, _ := args[2].(types.Int)
-	if v4 < 0 || v4 > 32 || bits < 0 || bits > 128 {
-		return types.NewErr(subnetBits)
-	}
-	if address = address.Unmap(); address.Is4() {
-		bits = v4
-	}
-	return types.String(netip.PrefixFrom(address, int(bits)).Masked().String())
-}
-
-const subnetBits = "subnet takes 0 to 32 bits for IPv4 and then 0 to 128 for IPv6, as in subnet(attrs.ip, 24, 64)"
 
 // clockFunctions maps the functions that read a timestamp in a zone to their overloads.
 var clockFunctions = map[string]string{

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -28,8 +29,8 @@ var (
 func (p *Policy) Sentence() string {
 	s := &p.Spec
 	rule := p.who() + " may " + p.allowance()
-	if s.When != "" {
-		rule = "where " + s.When + ", " + rule
+	if p.when != nil {
+		rule = "where " + cmp.Or(p.when.gloss, s.When) + ", " + rule
 	}
 	clauses := []string{strings.ToUpper(rule[:1]) + rule[1:]}
 	add := func(applies bool, clause string) {
@@ -38,11 +39,12 @@ func (p *Policy) Sentence() string {
 		}
 	}
 	var tiers []string
-	for _, tier := range s.Tiers {
+	for i, tier := range s.Tiers {
+		tier.When = cmp.Or(p.tiers[i].gloss, tier.When)
 		tiers = append(tiers, tier.phrase())
 	}
 	add(len(tiers) > 0, "the limit is instead "+strings.Join(tiers, ", or else "))
-	add(p.cost != nil, "each request counts as "+s.Cost)
+	add(p.cost != nil, "each request counts as "+p.cost.named("its ", s.Cost))
 	add(p.Ladder != nil, p.Ladder.phrase())
 	add(p.Shards > 1, fmt.Sprintf("the count is spread over %d shards", p.Shards))
 	add(s.Durable != nil, durabilityPhrases[p.Durable])
@@ -51,12 +53,25 @@ func (p *Policy) Sentence() string {
 	return printable(strings.Join(clauses, "; ")) + "."
 }
 
+// named returns a bare attribute's name after a prefix, and the source of any other expression.
+func (e *expression) named(prefix, source string) string {
+	if e == nil || e.attribute == nil {
+		return source
+	}
+	return prefix + shortName(e.attribute)
+}
+
 func (p *Policy) who() string {
 	var parts []string
 	for i, text := range p.ByParts() {
-		if path := p.by[i].attribute; path != nil {
-			text = strings.Join(path, ".")
-		} else if !p.by[i].is("subject") && !p.by[i].is("action") {
+		switch e := p.by[i]; {
+		case e.attribute != nil:
+			text = shortName(e.attribute)
+		case e.subnet != nil && e.subnet.v4 == 32:
+			text = "IP address"
+		case e.subnet != nil:
+			text = "IP network"
+		case !e.is("subject") && !e.is("action"):
 			text = "value of " + text
 		}
 		parts = append(parts, text)
@@ -99,7 +114,7 @@ func (p *Policy) allowance() string {
 	amount := words.Number(n) + " times"
 	switch {
 	case p.distinct != nil:
-		amount = "with " + words.Count(n, "different value") + " of " + s.Distinct
+		amount = "with " + words.Count(n, "different value") + " of " + p.distinct.named("", s.Distinct)
 	case p.cost != nil && !p.cost.is("1"):
 		amount = "for up to " + words.Count(n, "unit")
 	case p.Algorithm == Concurrency:
@@ -145,7 +160,7 @@ func (p *Policy) pace() string {
 func (p *Policy) calendarPace(span string) string {
 	zone := p.zoneName()
 	if p.zoneFrom != nil {
-		zone = "the time zone given by " + p.Spec.TimezoneFrom
+		zone = "the time zone given by " + p.zoneFrom.named("its ", p.Spec.TimezoneFrom)
 	}
 	if name, ok := map[int64]string{day: "day", week: "week", month: "month", year: "year"}[p.Per]; ok {
 		return "per calendar " + name + " in " + zone

@@ -129,3 +129,8 @@ func MatchAction(pattern, action string) bool {
 	}
 	return false
 }
+
+// MatchAny reports whether action matches one of the patterns.
+func MatchAny(patterns []string, action string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return MatchAction(pattern, action) })
+}
