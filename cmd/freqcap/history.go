@@ -37,6 +37,6 @@ func (c *historyCmd) Run(ctx context.Context, t *terminal) error {
 		} else if e.Version != 0 {
 			to += fmt.Sprintf(" v%d", e.Version)
 		}
-		return []string{localTime(e.At), e.Author, e.Verb + " " + e.Kind, to, e.Reason, e.Summary}
+		return []string{localTime(e.At), e.Author, e.Deed(), to, e.Reason, e.Summary}
 	})
 }

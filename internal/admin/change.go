@@ -136,7 +136,7 @@ func conflict(v *store.PolicyVersion, replaces int) error {
 	return fault.Conflict.Errorf("%s, not at version %d; look at it, and make your change again", what, replaces)
 }
 
-// change is the one path of every change to policies. What is slow is done outside the transaction.
+// change is the one path of every change to policies. They are compiled before the transaction starts.
 func (a *Admin) change(ctx context.Context, caller *catalog.Caller, p proposal) (Outcome, error) {
 	if err := cmp.Or(require(caller, catalog.RoleEditor), checkReason(p.Reason)); err != nil {
 		return Outcome{}, err

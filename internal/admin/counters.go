@@ -14,6 +14,7 @@ import (
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const logTimeout = 10 * time.Second
@@ -74,7 +75,7 @@ func (a *Admin) Import(ctx context.Context, caller *catalog.Caller, events []req
 	if err != nil || len(events) == 0 {
 		return imported, err
 	}
-	detail := store.Detail{Actions: caller.Actions, Summary: fmt.Sprintf("%d events", len(events))}
+	detail := store.Detail{Actions: caller.Actions, Summary: words.Count(len(events), "event")}
 	if len(actions) <= maxKeyActions {
 		detail.Actions = slices.Sorted(maps.Keys(actions))
 	}

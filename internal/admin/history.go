@@ -34,6 +34,17 @@ type Entry struct {
 	Reason  string `json:"reason,omitempty"`
 }
 
+// Deed returns the verb with what it was done to, such as "lift ban" or "erase subject".
+func (e Entry) Deed() string {
+	switch {
+	case e.Kind == store.ErasureEntry:
+		return "erase subject"
+	case e.Verb == "import":
+		return "import events"
+	}
+	return e.Verb + " " + e.Kind
+}
+
 // HistoryFilter chooses entries. Any field may be left out.
 type HistoryFilter struct {
 	Kind, Name, Author string

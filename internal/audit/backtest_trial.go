@@ -200,10 +200,11 @@ func (t *trial) noteGaps(totals []store.Total) {
 		}
 	}
 	if r.Unseen = max(0, counted-t.events+t.imported); r.Unseen > 0 {
-		t.note("%d of %d requests were folded under a flood or are past retention, and were not replayed: expect more refusals than shown.", r.Unseen, counted)
+		t.note("The replay lacks %s of %s, folded under a flood or past retention: expect more refusals than shown.",
+			words.Number(r.Unseen), words.Count(counted, "request"))
 	}
 	if failed > 0 {
-		t.note("%d calls failed with an error at the time, and were not replayed.", failed)
+		t.note("The replay lacks %s that failed with an error at the time.", words.Count(failed, "call"))
 	}
 	if t.span.From < t.cutoff() {
 		t.note("Traffic from before %s is past retention.", words.Instant(t.cutoff()))

@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
@@ -62,7 +63,7 @@ func (a *Auditor) Erase(ctx context.Context, author string, request Erasure) (Er
 		return Erased{}, err
 	}
 	records := func(ctx context.Context) error { return e.records(ctx, author) }
-	for _, step := range []func(context.Context) error{e.findPlaces, e.ledger, e.liveKeys, e.findings, records} {
+	for _, step := range []func(context.Context) error{e.findPlaces, e.ledger, e.liveKeys, e.findings, e.alerts, records} {
 		if err := step(ctx); err != nil {
 			return e.erased, outage(err)
 		}
@@ -86,31 +87,48 @@ func (e *eraser) findPlaces(ctx context.Context) error {
 		if e.byShape[v.Shape] != nil {
 			continue
 		}
-		p, err := policy.Compile(v.Spec, v.Stamp)
-		if err != nil {
-			return err
-		}
-		places := e.placesIn(p)
+		places := e.placesIn(v.Spec)
 		e.bySeries[v.Series], e.byShape[v.Shape], e.byShape[-v.Series] = places, places, places
-		e.byName[p.Name] = append(e.byName[p.Name], places...)
+		e.byName[v.Spec.Name] = append(e.byName[v.Spec.Name], places...)
 	}
 	e.values = distinct(e.values)
 	return err
 }
 
-func (e *eraser) placesIn(p *policy.Policy) (places []place) {
-	for i, by := range p.ByParts() {
-		if by == "subject" || e.AnyKey {
-			places = append(places, place{i, p.Lead, e.Subject})
+// placesIn works out each part of a key alone, as the rest of the policy may need attributes, or be
+// one that only another release can compile.
+func (e *eraser) placesIn(spec policy.Spec) (places []place) {
+	if spec.By == nil {
+		return []place{{value: e.Subject}}
+	}
+	parts := make([]*policy.Policy, len(spec.By))
+	for i := range parts {
+		parts[i], _ = policy.Compile(policy.Spec{Name: spec.Name, Action: spec.Action, By: spec.By[i : i+1], Per: "1s", Algorithm: policy.Fixed}, policy.Stamp{})
+	}
+	lead := max(0, slices.IndexFunc(parts, func(p *policy.Policy) bool { return p != nil && p.PerSubject }))
+	for i, part := range parts {
+		if e.AnyKey || part != nil && part.PerSubject {
+			places = append(places, place{i, lead, e.Subject})
 		}
-		if by != "subject" && strings.Contains(by, "subject") && !strings.Contains(by, "attrs") {
-			for _, key := range keysFor(p, e.Subject, e.now()) {
-				value := key.Parts()[i]
-				places, e.values = append(places, place{i, p.Lead, value}), append(e.values, value)
+		if part != nil && !part.PerSubject {
+			for _, key := range e.madeOfSubject(part) {
+				value := key.Parts()[0]
+				places, e.values = append(places, place{i, lead, value}), append(e.values, value)
 			}
 		}
 	}
 	return places
+}
+
+// madeOfSubject returns the keys that a policy makes of the subject with no attributes, less those that it makes of others too.
+func (e *eraser) madeOfSubject(p *policy.Policy) []policy.Key {
+	now := e.now()
+	keysOf := func(subject string) []policy.Key {
+		keys, _ := p.EvaluateKeys(&policy.Input{Action: p.Spec.Action[0], Subject: subject, Cost: 1, Now: now})
+		return keys
+	}
+	others := keysOf("~" + e.Subject + "~")
+	return slices.DeleteFunc(keysOf(e.Subject), func(key policy.Key) bool { return slices.Contains(others, key) })
 }
 
 func owns(places []place, key policy.Key) bool {
@@ -154,6 +172,11 @@ func (e *eraser) liveKeys(ctx context.Context) error {
 	})
 }
 
+// isAbout reports whether a finding or an alert names the subject.
+func (e *eraser) isAbout(l Lead) bool {
+	return l.Key == nil && slices.Contains(e.values, l.Subject) || owns(e.byName[l.Policy], policy.KeyOf(l.Key...))
+}
+
 func (e *eraser) findings(ctx context.Context) error {
 	for _, value := range e.values {
 		rows, err := e.store.JobsNaming(ctx, value)
@@ -166,13 +189,39 @@ func (e *eraser) findings(ctx context.Context) error {
 				return err
 			}
 			before := len(r.Findings)
-			kept := slices.DeleteFunc(r.Findings, func(f Finding) bool {
-				return f.Key == nil && f.Subject == value || owns(e.byName[f.Policy], policy.KeyOf(f.Key...))
-			})
+			kept := slices.DeleteFunc(r.Findings, func(f Finding) bool { return e.isAbout(f.Lead) })
 			if err := e.store.ReplaceFindings(ctx, r.ID, encode(kept)); err != nil {
 				return err
 			}
 			e.erased.Records += int64(before - len(kept))
+		}
+	}
+	return nil
+}
+
+func (e *eraser) alerts(ctx context.Context) error {
+	for _, value := range e.values {
+		rows, err := e.store.DeliveriesNaming(ctx, value)
+		if err != nil {
+			return err
+		}
+		for i := range rows {
+			var alert struct {
+				Data struct {
+					Lead
+					Findings []Lead `json:"findings"`
+				} `json:"data"`
+			}
+			if err := json.Unmarshal([]byte(rows[i].Body), &alert); err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(append(alert.Data.Findings, alert.Data.Lead), e.isAbout) {
+				continue
+			}
+			if err := e.store.DeleteDelivery(ctx, &rows[i]); err != nil {
+				return err
+			}
+			e.erased.Records++
 		}
 	}
 	return nil

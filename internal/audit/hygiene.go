@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
@@ -23,7 +22,7 @@ func (p *pass) hygiene(ctx context.Context) error {
 			return err
 		}
 	}
-	p.summary = fmt.Sprintf("Looked at %d policies and a week of traffic.", len(p.set.All()))
+	p.summary = "Looked at every policy and a week of traffic."
 	return nil
 }
 
@@ -60,7 +59,7 @@ func (p *pass) bareActions(ctx context.Context, span policy.Span) error {
 		switch {
 		case t.NoPolicy == 0:
 		case t.Name == store.OtherActions:
-			p.find(f, "%d requests in the last week had further actions that no policy names; an action should not hold an id.", t.NoPolicy)
+			p.find(f, "%s in the last week had further actions that no policy names; an action should not hold an id.", words.Count(t.NoPolicy, "request"))
 		case len(p.set.ForAction(t.Name)) == 0:
 			p.find(f, "No policy names the action %s, so it is always allowed. Requests in the last week: %d.", t.Name, t.NoPolicy)
 		}

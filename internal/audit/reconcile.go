@@ -11,6 +11,7 @@ import (
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/internal/words"
 )
 
 const (
@@ -183,5 +184,6 @@ func (r *reconciling) conclude() {
 	if r.expiries > 0 {
 		r.find(Finding{Kind: "missing_ttl", Severity: Warning}, "Keys in Redis that had no expiry were given one: %d.", r.expiries)
 	}
-	r.summary = fmt.Sprintf("Compared %d durable counters, looked at %d live keys, and repaired %d counters.", r.compared, r.keys, repaired)
+	r.summary = fmt.Sprintf("Compared %s, looked at %s, and repaired %s.",
+		words.Count(r.compared, "durable counter"), words.Count(r.keys, "live key"), words.Count(repaired, "counter"))
 }

@@ -47,7 +47,8 @@ func tallied(kind store.TallyKind) func(*drawing, context.Context) error {
 func (d *drawing) shadow(ctx context.Context) error {
 	for _, t := range d.totals {
 		if t.Shadow > 0 {
-			d.note("%s would have refused %d of %d requests (%.1f%%).", t.Name, t.Shadow, t.Decisions, 100*float64(t.Shadow)/float64(t.Decisions))
+			d.note("%s would have refused %s of %s (%.1f%%).",
+				t.Name, words.Number(t.Shadow), words.Count(t.Decisions, "request"), 100*float64(t.Shadow)/float64(t.Decisions))
 		}
 	}
 	return tallied(store.ShadowRefusals)(d, ctx)
@@ -122,6 +123,7 @@ func (d *drawing) traffic(ctx context.Context) error {
 			d.add(Lead{}, "(no policy)", cmp.Or(t.Name, "(other actions)"), t.NoPolicy, t.NoPolicy, int64(0), int64(0), int64(0))
 		}
 	}
-	d.note("In all: %d decisions, %d allowed and %d refused; %d calls failed.", all.Decisions, all.Allowed, all.Refused, all.Failed)
+	d.note("In all: %s, %s allowed and %s refused; %s failed.",
+		words.Count(all.Decisions, "decision"), words.Number(all.Allowed), words.Number(all.Refused), words.Count(all.Failed, "call"))
 	return err
 }

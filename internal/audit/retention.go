@@ -30,8 +30,8 @@ func (p *pass) retention(ctx context.Context) error {
 	if err == nil {
 		err = p.eachAccount(ctx, func(accounts []store.Account) error { return s.prune(ctx, accounts) })
 	}
-	p.summary = fmt.Sprintf("Dropped %d records, %d charges and %d ended counters and receipts. Detail is kept from %s.",
-		records, s.charges, s.counters, words.Instant(expiry.Detail))
+	p.summary = fmt.Sprintf("Dropped %s, %s and %s, receipts included. Detail is kept from %s.",
+		words.Count(records, "record"), words.Count(s.charges, "charge"), words.Count(s.counters, "ended counter"), words.Instant(expiry.Detail))
 	return err
 }
 

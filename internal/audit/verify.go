@@ -22,9 +22,10 @@ const (
 // verifying is a run of verify under way.
 type verifying struct {
 	*pass
-	// versions holds the policies by series and version.
+	// versions holds the policies by series and version: nil for one that only another release can compile.
 	versions          map[[2]int64]*policy.Policy
 	charges, counters int
+	unchecked         int
 	degraded          map[string]int
 }
 
@@ -35,16 +36,17 @@ func (p *pass) verify(ctx context.Context) error {
 		return err
 	}
 	for _, version := range stored {
-		if v.versions[[2]int64{version.Series, int64(version.Version)}], err = policy.Compile(version.Spec, version.Stamp); err != nil {
-			return err
-		}
+		v.versions[[2]int64{version.Series, int64(version.Version)}], _ = policy.Compile(version.Spec, version.Stamp)
 	}
 	err = v.walk(ctx)
 	for _, name := range slices.Sorted(maps.Keys(v.degraded)) {
 		p.find(Finding{Kind: "degraded", Severity: Notice, Lead: Lead{Policy: name}},
-			"%d charges of %s were allowed while the database was out of reach.", v.degraded[name], name)
+			"%s allowed %s while the database was out of reach.", name, words.Count(v.degraded[name], "charge"))
 	}
-	p.summary = fmt.Sprintf("Checked %d charges of %d counters.", v.charges, v.counters)
+	p.summary = fmt.Sprintf("Checked %s of %s.", words.Count(v.charges, "charge"), words.Count(v.counters, "counter"))
+	if v.unchecked > 0 {
+		p.summary += fmt.Sprintf(" Passed over %s charged under a version that this run could not read.", words.Count(v.unchecked, "counter"))
+	}
 	return err
 }
 
@@ -78,7 +80,8 @@ func (v *verifying) check(ctx context.Context, all []store.Posting) error {
 	shapes, degraded := map[int64]*policy.Policy{}, false
 	for i := range all {
 		p := v.versions[[2]int64{all[i].Series, all[i].Version}]
-		if p == nil { // it was saved during this run
+		if p == nil { // it cannot be compiled, or was saved during this run
+			v.unchecked++
 			return nil
 		}
 		if all[i].Consume {

@@ -33,7 +33,7 @@ func (p *Policy) CheckKey(parts []string) error {
 	by := p.ByParts()
 	if len(parts) != len(by) {
 		return fault.Invalid.Errorf("policy %s counts by [%s], so key needs %s, not %d",
-			p.Name, strings.Join(by, ", "), words.Count(int64(len(by)), "value"), len(parts))
+			p.Name, strings.Join(by, ", "), words.Count(len(by), "value"), len(parts))
 	}
 	for i, e := range p.by {
 		switch {

@@ -149,7 +149,7 @@ func (s *Store) EraseDetail(ctx context.Context, subject string, keys []PolicyKe
 	}
 	all = append(all, rows{"mentions", `(at, id) IN (SELECT at, id FROM decisions WHERE subject = $1)`, raw},
 		rows{"decisions", `subject = $1`, raw}, rows{"links", `subject = $1`, raw}, rows{"samples", `subject = $1`, []any{subject}},
-		rows{"deliveries", s.holds("body"), []any{quoted(subject)}}, rows{"jobs", `kind = 'backtest' AND ` + s.holds("detail"), []any{`"subject":` + quoted(subject)}})
+		rows{"jobs", `kind = 'backtest' AND ` + s.holds("detail"), []any{`"subject":` + quoted(subject)}})
 	for _, k := range keys {
 		all = append(all, rows{"tallies", `policy = $1 AND key = $2`, []any{[]byte(k.Policy), []byte(k.Key)}})
 	}
@@ -208,5 +208,16 @@ func (s *Store) JobsNaming(ctx context.Context, value string) ([]Job, error) {
 // ReplaceFindings overwrites those of a job.
 func (s *Store) ReplaceFindings(ctx context.Context, id int64, findings string) error {
 	_, err := s.writer.ExecContext(ctx, `UPDATE jobs SET findings = $2 WHERE id = $1`, id, findings)
+	return classify(err)
+}
+
+// DeliveriesNaming returns the alerts in whose body this value stands.
+func (s *Store) DeliveriesNaming(ctx context.Context, value string) ([]Delivery, error) {
+	return collect(ctx, s.reader, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE `+s.holds("body"), quoted(value))
+}
+
+// DeleteDelivery drops an alert, sent or not.
+func (s *Store) DeleteDelivery(ctx context.Context, d *Delivery) error {
+	_, err := s.writer.ExecContext(ctx, `DELETE FROM deliveries WHERE webhook = $1 AND id = $2`, d.Webhook, d.ID)
 	return classify(err)
 }

@@ -13,11 +13,11 @@ import (
 func Number(n any) string { return message.NewPrinter(language.English).Sprint(n) }
 
 // Count writes "1 event" or "1,200 events".
-func Count(n int64, noun string) string {
+func Count[N ~int | ~int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return Number(n) + " " + noun
+	return Number(int64(n)) + " " + noun
 }
 
 // Key writes the values of a counter's key.
