@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 )
@@ -39,6 +41,17 @@ func (c *Caller) Is(role Role) bool { return slices.Index(Roles, c.Role) >= slic
 
 // CanDecide reports whether the caller may make the decision calls that change counters.
 func (c *Caller) CanDecide() bool { return c.Role == RoleCaller || c.Is(RoleSupport) }
+
+// Permit returns a Forbidden fault unless the caller may make this decision call.
+func (c *Caller) Permit(r *client.Request) error {
+	switch {
+	case r.Op != client.OpPeek && !c.CanDecide():
+		return fault.Forbidden.Errorf("the key %s has the role %s, which may only peek", c.Name, c.Role)
+	case r.Action != "" && !c.May(r.Action):
+		return fault.Forbidden.Errorf("the key %s may not touch the action %.100q", c.Name, r.Action)
+	}
+	return nil
+}
 
 // May reports whether the caller may touch this action.
 func (c *Caller) May(action string) bool {

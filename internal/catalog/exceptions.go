@@ -44,6 +44,9 @@ func (c *Catalog) Exceptions(policyName string, key policy.Key) policy.Exception
 	return found.Exceptions
 }
 
+// Grant gives a catalog that has no store these overrides and bans.
+func (c *Catalog) Grant(rows []store.Exception) { c.exceptions.learn(store.Changes{Exceptions: rows}) }
+
 func (x *exceptions) learn(changes store.Changes) {
 	x.writing.Lock()
 	defer x.writing.Unlock()

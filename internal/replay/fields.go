@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"unicode"
@@ -48,9 +49,7 @@ func addAttrs(r *client.Request, object string) error {
 	if err != nil {
 		return fmt.Errorf("attrs: %w", err)
 	}
-	for name, value := range r.Attrs {
-		attrs[name] = value
-	}
+	maps.Copy(attrs, r.Attrs)
 	r.Attrs = attrs
 	return nil
 }

@@ -109,7 +109,7 @@ func (e *Edit) PutExceptions(ctx context.Context, all ...Exception) (int64, erro
 			removed = excluded.removed, author = excluded.author, reason = excluded.reason,
 			saved_at = excluded.saved_at, revision = excluded.revision`,
 		all, func(x Exception) ([]any, error) {
-			return []any{x.Policy, []byte(x.Key), string(x.Kind), x.From, x.Until, int64(x.Limit), x.Burst, x.Step, x.Shadow,
+			return []any{x.Policy, []byte(x.Key), string(x.Kind), x.From, x.Until, int64(x.Limit), x.Burst, int64(x.Step), x.Shadow,
 				x.Removed, x.Author, x.Reason, x.At, revision}, nil
 		})
 }

@@ -17,6 +17,8 @@ const (
 	BanEntry      = "ban"
 	CounterEntry  = "counter"
 	KeyEntry      = "key"
+	ErasureEntry  = "erasure"
+	WebhookEntry  = "webhook"
 )
 
 // SystemAuthor is the author of what freqcap does by itself.
@@ -95,7 +97,7 @@ func (v View) History(ctx context.Context, f HistoryFilter) ([]Entry, error) {
 // Log adds entries to the history.
 func (e *Edit) Log(ctx context.Context, entries ...Entry) error {
 	return insertAll(ctx, e.store, e.tx, `INSERT INTO history (`+historyColumns+`)`, ``, entries, func(n Entry) ([]any, error) {
-		var key any
+		var key []byte
 		if n.Key != nil {
 			key = []byte(*n.Key)
 		}

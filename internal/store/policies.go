@@ -50,13 +50,18 @@ func (v View) Versions(ctx context.Context, name string, upTo, limit int) ([]Pol
 	return collect(ctx, v.db, scanVersion, fmt.Sprintf(`%s%s ORDER BY v.version DESC LIMIT %d`, selectVersions, c.where(), limit), c.args...)
 }
 
+// AllVersions returns every version of every policy.
+func (s *Store) AllVersions(ctx context.Context) ([]PolicyVersion, error) {
+	return collect(ctx, s.reader, scanVersion, selectVersions)
+}
+
 // AddVersions stores versions of different policies, each as the latest of its name.
 func (e *Edit) AddVersions(ctx context.Context, versions []PolicyVersion) error {
 	err := insertAll(ctx, e.store, e.tx,
 		`INSERT INTO policy_versions (name, spec, version, series, shape, deleted, author, reason, saved_at)`, ``,
 		versions, func(v PolicyVersion) ([]any, error) {
 			spec, err := json.Marshal(v.Spec)
-			return []any{v.Spec.Name, string(spec), v.Version, v.Series, v.Shape, v.Deleted, v.Author, v.Reason, v.At}, err
+			return []any{v.Spec.Name, string(spec), int64(v.Version), v.Series, v.Shape, v.Deleted, v.Author, v.Reason, v.At}, err
 		})
 	if err != nil {
 		return err
@@ -64,5 +69,5 @@ func (e *Edit) AddVersions(ctx context.Context, versions []PolicyVersion) error 
 	revision := e.Next()
 	return insertAll(ctx, e.store, e.tx, `INSERT INTO policies (name, version, revision)`,
 		`ON CONFLICT (name) DO UPDATE SET version = excluded.version, revision = excluded.revision`,
-		versions, func(v PolicyVersion) ([]any, error) { return []any{v.Spec.Name, v.Version, revision}, nil })
+		versions, func(v PolicyVersion) ([]any, error) { return []any{v.Spec.Name, int64(v.Version), revision}, nil })
 }

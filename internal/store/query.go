@@ -1,9 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -31,6 +31,19 @@ func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, er
 	return all, classify(rows.Err())
 }
 
+func scanOne[T any](rows *sql.Rows) (value T, err error) {
+	err = rows.Scan(&value)
+	return value, err
+}
+
+// changes returns how many rows a statement changed. Its error is classified.
+func changes(result sql.Result, err error) (int64, error) {
+	if err != nil {
+		return 0, classify(err)
+	}
+	return result.RowsAffected()
+}
+
 // conditions builds a WHERE clause.
 type conditions struct {
 	terms []string
@@ -53,43 +66,25 @@ func (c *conditions) addIf(wanted bool, term string, args ...any) {
 	}
 }
 
+// addIn requires a column to hold one of some values. Nil values require nothing, and none match no row.
+func addIn[T any](c *conditions, column string, values []T, arg func(T) any) {
+	if values == nil {
+		return
+	}
+	marks := make([]string, len(values))
+	for i, value := range values {
+		c.args = append(c.args, arg(value))
+		marks[i] = "$" + strconv.Itoa(len(c.args))
+	}
+	c.terms = append(c.terms, column+" IN ("+cmp.Or(strings.Join(marks, ","), "NULL")+")")
+}
+
+func asText(text string) any        { return text }
+func asBytes[T ~string](text T) any { return []byte(text) }
+
 func (c *conditions) where() string {
 	if len(c.terms) == 0 {
 		return ""
 	}
 	return " WHERE " + strings.Join(c.terms, " AND ")
-}
-
-const rowsPerInsert = 250
-
-// insertAll runs "head VALUES … tail" for all the items, many to a statement. Row gives an item's values.
-func insertAll[T any](ctx context.Context, s *Store, tx *sql.Tx, head, tail string, items []T, row func(T) ([]any, error)) error {
-	for chunk := range slices.Chunk(items, rowsPerInsert) {
-		var args []any
-		tuples := make([]string, len(chunk))
-		for i, item := range chunk {
-			values, err := row(item)
-			if err != nil {
-				return err
-			}
-			tuples[i] = s.tuple(len(args), len(values))
-			args = append(args, values...)
-		}
-		if _, err := tx.ExecContext(ctx, head+" VALUES "+strings.Join(tuples, ",")+" "+tail, args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// tuple returns n placeholders in brackets, to follow those already used.
-func (s *Store) tuple(used, n int) string {
-	marks := make([]string, n)
-	for i := range marks {
-		// SQLite finds each numbered placeholder by a linear search.
-		if marks[i] = "?"; s.pool != nil {
-			marks[i] = "$" + strconv.Itoa(used+i+1)
-		}
-	}
-	return "(" + strings.Join(marks, ",") + ")"
 }

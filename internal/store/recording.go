@@ -166,19 +166,11 @@ func (s *Store) SaveRecording(ctx context.Context, r *Recording) error {
 	})
 }
 
-// changes returns how many rows a statement changed. Its error is classified.
-func changes(result sql.Result, err error) (int64, error) {
-	if err != nil {
-		return 0, classify(err)
-	}
-	return result.RowsAffected()
-}
-
 const decisionColumns = `at, id, cost, max_wait, partial, allowed, op, action, subject, request_id, attrs, verdict`
 
 func (s *Store) saveDecisions(ctx context.Context, tx *sql.Tx, r *Recording) error {
 	var mentions [][]any
-	err := insertArrays(ctx, s, tx, `INSERT INTO decisions (`+decisionColumns+`)`, ``, r.Decisions, func(d Decision) ([]any, error) {
+	err := insertAll(ctx, s, tx, `INSERT INTO decisions (`+decisionColumns+`)`, ``, r.Decisions, func(d Decision) ([]any, error) {
 		known := []string{d.Subject, d.Action}
 		for _, m := range d.Marks {
 			for _, part := range m.Key {
@@ -194,7 +186,7 @@ func (s *Store) saveDecisions(ctx context.Context, tx *sql.Tx, r *Recording) err
 	if err != nil {
 		return err
 	}
-	return insertArrays(ctx, s, tx, `INSERT INTO mentions (value, at, id)`, ``, mentions, func(row []any) ([]any, error) { return row, nil })
+	return insertAll(ctx, s, tx, `INSERT INTO mentions (value, at, id)`, ``, mentions, func(row []any) ([]any, error) { return row, nil })
 }
 
 func (s *Store) saveLinks(ctx context.Context, tx *sql.Tx, r *Recording) error {
@@ -213,7 +205,7 @@ func (s *Store) saveLinks(ctx context.Context, tx *sql.Tx, r *Recording) error {
 		}
 		spans[len(spans)-1].last = link.At
 	}
-	return insertArrays(ctx, s, tx, `INSERT INTO links (value, attribute, subject, action, first_at, at)`,
+	return insertAll(ctx, s, tx, `INSERT INTO links (value, attribute, subject, action, first_at, at)`,
 		`ON CONFLICT (value, attribute, subject, action) DO UPDATE SET at = excluded.at WHERE links.at < excluded.at`,
 		spans, func(l span) ([]any, error) {
 			return []any{[]byte(l.Value), []byte(l.Attribute), []byte(l.Subject), []byte(l.Action), l.At, l.last}, nil
@@ -224,7 +216,7 @@ func (s *Store) saveTallies(ctx context.Context, tx *sql.Tx, r *Recording) error
 	slices.SortFunc(r.Tallies, func(a, b Tally) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.At, b.At), strings.Compare(a.Policy, b.Policy), cmp.Compare(a.Key, b.Key))
 	})
-	return insertArrays(ctx, s, tx, `INSERT INTO tallies (kind, at, policy, key, count, last_at)`,
+	return insertAll(ctx, s, tx, `INSERT INTO tallies (kind, at, policy, key, count, last_at)`,
 		`ON CONFLICT (kind, at, policy, key) DO UPDATE SET count = tallies.count + excluded.count, last_at = excluded.last_at`,
 		r.Tallies, func(t Tally) ([]any, error) {
 			return []any{int64(t.Kind), t.At, []byte(t.Policy), []byte(t.Key), t.Count, t.Last}, nil
@@ -255,7 +247,7 @@ func (s *Store) saveTotals(ctx context.Context, tx *sql.Tx, r *Recording) error 
 		slices.SortFunc(ids, func(a, b TotalID) int {
 			return cmp.Or(strings.Compare(totalKind(a.Policy), totalKind(b.Policy)), cmp.Compare(a.At, b.At), strings.Compare(a.Name, b.Name))
 		})
-		err := insertArrays(ctx, s, tx, `INSERT INTO totals (grain, kind, at, name, `+forCounts("#")+`)`,
+		err := insertAll(ctx, s, tx, `INSERT INTO totals (grain, kind, at, name, `+forCounts("#")+`)`,
 			`ON CONFLICT (grain, kind, at, name) DO UPDATE SET `+forCounts("# = totals.# + excluded.#"), ids, func(id TotalID) ([]any, error) {
 				c := sums[id]
 				return []any{grain, totalKind(id.Policy), id.At, id.Name,

@@ -4,32 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"strings"
 
 	"github.com/freqcap/freqcap/internal/policy"
 )
-
-// addIn requires a column to hold one of some values. Nil values require nothing, and none match no row.
-func addIn[T any](c *conditions, column string, values []T, arg func(T) any) {
-	if values == nil {
-		return
-	}
-	args := make([]any, len(values))
-	for i, value := range values {
-		args[i] = arg(value)
-	}
-	marks := make([]string, len(values), len(values)+1)
-	for i := range marks {
-		marks[i] = fmt.Sprintf("$%d", len(c.args)+i+1)
-	}
-	if c.args = append(c.args, args...); len(marks) == 0 {
-		marks = append(marks, "NULL")
-	}
-	c.terms = append(c.terms, column+" IN ("+strings.Join(marks, ",")+")")
-}
-
-func asText(text string) any        { return text }
-func asBytes[T ~string](text T) any { return []byte(text) }
 
 // analyse is collect for a query that groups very many rows.
 func analyse[T any](ctx context.Context, s *Store, scan func(*sql.Rows) (T, error), query string, args ...any) (all []T, err error) {

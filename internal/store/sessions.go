@@ -27,11 +27,7 @@ func (s *Store) AddSession(ctx context.Context, session Session, now int64, keep
 
 // SessionKey returns the ID of the API key behind a session, or 0 if there is no such session now.
 func (s *Store) SessionKey(ctx context.Context, hash [sha256.Size]byte, now int64) (int64, error) {
-	scan := func(rows *sql.Rows) (id int64, err error) {
-		err = rows.Scan(&id)
-		return id, err
-	}
-	ids, err := collect(ctx, s.reader, scan, `SELECT key_id FROM sessions WHERE hash = $1 AND ends_at > $2`, hash[:], now)
+	ids, err := collect(ctx, s.reader, scanOne[int64], `SELECT key_id FROM sessions WHERE hash = $1 AND ends_at > $2`, hash[:], now)
 	if len(ids) == 0 {
 		return 0, err
 	}

@@ -55,11 +55,6 @@ func (s *Store) KeysFrom(ctx context.Context, series int64, value string, limit 
 		ORDER BY key LIMIT %d`, limit), series, []byte(value+"\x00"), []byte(value+"\x01"))
 }
 
-func scanOne[T any](rows *sql.Rows) (value T, err error) {
-	err = rows.Scan(&value)
-	return value, err
-}
-
 // addPart requires that one of the values of the column `key` is this one.
 func (s *Store) addPart(c *conditions, value string) {
 	inside := `instr(key, ?) > 0`

@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// WebhookEntry is the kind of history entry that tells of a webhook.
-const WebhookEntry = "webhook"
-
 // Webhook is an address to which alerts are sent.
 type Webhook struct {
 	Name, URL, Secret string
@@ -85,7 +82,7 @@ func (s *Store) Enqueue(ctx context.Context, w *Webhook, all []Delivery) error {
 			return err
 		}
 		return insertAll(ctx, s, tx, `INSERT INTO deliveries (`+deliveryColumns+`)`, `ON CONFLICT DO NOTHING`, all, func(d Delivery) ([]any, error) {
-			return []any{w.Name, d.ID, d.Event, d.Body, Pending, d.At, 0, d.At, ""}, nil
+			return []any{w.Name, d.ID, d.Event, d.Body, Pending, d.At, int64(0), d.At, ""}, nil
 		})
 	})
 }
