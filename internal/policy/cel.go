@@ -22,7 +22,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.CrossTypeNumericComparisons(true),
 		cel.EnableMacroCallTracking(),
 		cel.ParserRecursionLimit(100),
-		cel.RegexProgramSizeLimit(10_000),
+		cel.RegexProgramSizeLimit(maxSteps),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 	}, functions()...)...)
 })

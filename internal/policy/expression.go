@@ -31,6 +31,7 @@ type expression struct {
 	attributes   [][]string
 	readsCost    bool
 	testsSubject bool // it compares subject with ''
+	patternSteps int
 }
 
 // is reports whether the expression is there and is just this variable.
@@ -48,7 +49,11 @@ func compileExpression(text string) (*expression, error) {
 	c, ok := expressions.get(text)
 	if !ok {
 		c.expression, c.err = newExpression(text)
-		expressions.putHeavy(text, c, patternSteps(text))
+		if c.err != nil {
+			expressions.put(text, c)
+		} else {
+			expressions.putHeavy(text, c, c.expression.patternSteps)
+		}
 	}
 	return c.expression, c.err
 }
@@ -65,11 +70,15 @@ func newExpression(text string) (*expression, error) {
 	if err := checkShape(parsed.NativeRep().Expr()); err != nil {
 		return nil, err
 	}
+	steps, largest := weighPatterns(parsed.NativeRep().Expr())
+	if largest > 20*maxSteps { // CEL finds the exact size by compiling, which for this one could take hundreds of megabytes
+		return nil, fmt.Errorf("%.60q has a pattern of about %d compiled steps; the most is %d", text, largest, maxSteps)
+	}
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, explain(text, issues.Errors()[0])
 	}
-	e := &expression{output: checked.OutputType()}
+	e := &expression{output: checked.OutputType(), patternSteps: steps}
 	if e.normal, err = cel.AstToString(checked); err != nil {
 		e.normal = text
 	}

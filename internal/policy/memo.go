@@ -13,6 +13,7 @@ type memo[V any] struct {
 	room   int
 	mu     sync.RWMutex
 	used   int
+	steps  int
 	values map[string]V
 }
 
@@ -25,13 +26,13 @@ func (m *memo[V]) get(key string) (V, bool) {
 
 func (m *memo[V]) put(key string, value V) { m.putHeavy(key, value, 0) }
 
-// putHeavy is put for a value that counts as if its key were longer by extra.
-func (m *memo[V]) putHeavy(key string, value V, extra int) {
+// putHeavy is put for a value that holds so many steps of compiled patterns. A memo keeps about one document's worth.
+func (m *memo[V]) putHeavy(key string, value V, steps int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.values == nil || m.used >= m.room {
-		m.values, m.used = map[string]V{}, 0
+	if m.values == nil || m.used >= m.room || m.steps > maxPatternSteps {
+		m.values, m.used, m.steps = map[string]V{}, 0, 0
 	}
-	m.used += 1 + (len(key)+extra)/memoUnit
+	m.used, m.steps = m.used+1+len(key)/memoUnit, m.steps+steps
 	m.values[strings.Clone(key)] = value
 }

@@ -9,13 +9,13 @@ import (
 	"cel.dev/cel-go/common/types"
 )
 
-// maxPatternSteps bounds the patterns of one document together. A few bytes of pattern can compile to megabytes.
-const maxPatternSteps = 2_000_000
+// maxSteps bounds one compiled pattern, and maxPatternSteps those of a document together. A few bytes can compile to megabytes.
+const maxSteps, maxPatternSteps = 10_000, 2_000_000
 
 const patternsTooLarge = "the patterns of matches come to more than 2,000,000 compiled steps; use + or * in place of counts such as {1,500}"
 
-// patternSteps weighs the patterns of matches in an expression, without compiling them. What does not parse weighs nothing.
-func patternSteps(text string) (total int) {
+// patternSteps weighs the patterns in an expression. What does not parse weighs nothing.
+func patternSteps(text string) int {
 	env, err := environment()
 	if err != nil || len(text) > maxTextBytes || !strings.Contains(text, overloads.Matches) {
 		return 0
@@ -24,24 +24,31 @@ func patternSteps(text string) (total int) {
 	if issues.Err() != nil {
 		return 0
 	}
-	ast.PreOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(func(node ast.Expr) {
-		if call := node.AsCall(); call.FunctionName() == overloads.Matches && len(call.Args()) > 0 {
-			source, _ := call.Args()[len(call.Args())-1].AsLiteral().(types.String)
-			if tree, err := syntax.Parse(string(source), syntax.Perl); err == nil {
-				total += weigh(tree)
-			}
-		}
-	}))
+	total, _ := weighPatterns(parsed.NativeRep().Expr())
 	return total
 }
 
-// weigh returns about how many steps a pattern compiles to, where eight ranges of a class count as one more.
-func weigh(tree *syntax.Regexp) int {
-	steps, ranges, anchored := measure(tree)
-	if anchored { // Go may also make it a one-pass program, with a copy of the ranges in each of up to 1,000 steps
-		return steps + min(steps, 1000)*(ranges/8)
-	}
-	return steps + ranges/8
+// weighPatterns estimates, without compiling, the steps of the patterns of matches: of all together,
+// where eight ranges of a class count as one more, and of the largest.
+func weighPatterns(root ast.Expr) (total, largest int) {
+	ast.PreOrderVisit(root, ast.NewExprVisitor(func(node ast.Expr) {
+		args := node.AsCall().Args()
+		if node.AsCall().FunctionName() != overloads.Matches || len(args) == 0 {
+			return
+		}
+		source, _ := args[len(args)-1].AsLiteral().(types.String)
+		tree, err := syntax.Parse(string(source), syntax.Perl)
+		if err != nil {
+			return
+		}
+		steps, ranges, anchored := measure(tree)
+		copies := 1
+		if anchored { // Go may also make it a one-pass program, with the ranges in each of up to 1,000 steps
+			copies = min(steps, 1000)
+		}
+		total, largest = total+steps+copies*(ranges/8), max(largest, steps)
+	}))
+	return total, largest
 }
 
 func measure(tree *syntax.Regexp) (steps, ranges int, anchored bool) {

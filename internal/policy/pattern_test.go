@@ -39,3 +39,19 @@ func TestPatternsThatWouldFillTheMemoryAreRefused(t *testing.T) {
 		t.Errorf("with one pattern that all share: %v", err)
 	}
 }
+
+func TestAHugePatternIsRefusedUncompiled(t *testing.T) {
+	_, err := compileExpression("subject.matches('(?:" + strings.Repeat("a", 1900) + "){1000}')")
+	if err == nil || !strings.Contains(err.Error(), "about 1900000 compiled steps") {
+		t.Errorf("got %.200v", err)
+	}
+}
+
+func TestAMemoLetsGoOfPatterns(t *testing.T) {
+	m := memo[int]{room: 100}
+	for i := range 10 {
+		if m.putHeavy(fmt.Sprint(i), i, maxPatternSteps/2); len(m.values) > 3 {
+			t.Fatalf("it holds %d", len(m.values))
+		}
+	}
+}
