@@ -53,7 +53,7 @@ func New(c Config) *chi.Mux {
 	})
 	r.MethodNotAllowed(a.wrongMethod(r))
 	for _, op := range request.Ops {
-		r.Post("/v1/"+string(op), a.decision(string(op), maxRequestBytes, a.single(op)))
+		r.Post("/v1/"+string(op), a.decision(string(op), maxRequestBytes, single(op)))
 	}
 	r.Post("/v1/batch", a.decision("batch", maxBatchBytes, a.batch))
 	r.Get("/v1/gate", a.gate())

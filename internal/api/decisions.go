@@ -30,21 +30,21 @@ var (
 )
 
 // decider answers a body. It appends to out, which shares the body's memory, only once it has read the body.
-type decider func(r *http.Request, caller *catalog.Caller, body, out []byte) ([]byte, error)
+type decider func(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error)
 
 // decision makes a handler of a decision call.
-func (a *API) decision(call string, maxBytes int64, decide decider) http.HandlerFunc {
+func (a *API) decision(call string, maxBytes int64, answer decider) http.HandlerFunc {
 	timer := a.metrics.Timer(call)
 	return a.room.admit(maxBytes, func(w http.ResponseWriter, r *http.Request) {
 		started := time.Now()
-		if err := a.serveDecision(w, r, maxBytes, decide); err != nil {
+		if err := a.serveDecision(w, r, maxBytes, answer); err != nil {
 			a.fail(w, r, err)
 		}
 		timer.Observe(time.Since(started).Seconds())
 	})
 }
 
-func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int64, decide decider) error {
+func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int64, answer decider) error {
 	caller, err := a.authenticate(r)
 	if err != nil {
 		return err
@@ -63,8 +63,8 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 		return bodyError(err)
 	}
 	var out []byte
-	err = a.limiter.Admit(buffer.Len(), func() (err error) {
-		out, err = decide(r, caller, buffer.Bytes(), buffer.Bytes()[:0])
+	err = a.limiter.Admit(buffer.Len(), func(desk *limiter.Desk) (err error) {
+		out, err = answer(r, caller, desk, buffer.Bytes(), buffer.Bytes()[:0])
 		return err
 	})
 	if err != nil {
@@ -83,8 +83,8 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	return nil
 }
 
-func (a *API) single(op client.Op) decider {
-	return func(r *http.Request, caller *catalog.Caller, body, out []byte) ([]byte, error) {
+func single(op client.Op) decider {
+	return func(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error) {
 		var req client.Request
 		if err := request.ParseJSON(body, &req); err != nil {
 			return nil, err
@@ -93,44 +93,46 @@ func (a *API) single(op client.Op) decider {
 			return nil, fault.Invalid.Errorf("op is %.40q, but this is /v1/%s; op is for batches", req.Op, op)
 		}
 		req.Op = op
-		decision, err := a.decide(r.Context(), caller, &req)
+		decision, err := decide(r.Context(), caller, desk, &req)
 		if err != nil {
 			return nil, err
 		}
-		return appendDecision(out, &decision), nil
+		return appendDecision(out, decision), nil
 	}
 }
 
-func (a *API) decide(ctx context.Context, caller *catalog.Caller, req *client.Request) (client.Decision, error) {
+func decide(ctx context.Context, caller *catalog.Caller, desk *limiter.Desk, req *client.Request) (*client.Decision, error) {
 	if err := caller.Permit(req); err != nil {
-		return client.Decision{}, err
-	}
-	return a.limiter.Decide(ctx, req)
-}
-
-func (a *API) batch(r *http.Request, caller *catalog.Caller, body, out []byte) ([]byte, error) {
-	requests, mistakes, err := request.ParseBatch(body)
-	if err != nil {
 		return nil, err
 	}
-	events, now := make([]request.Event, 0, len(requests)), a.limiter.Now()
-	for i := range requests {
-		if mistakes[i] == nil {
-			mistakes[i] = caller.Permit(&requests[i])
+	return desk.Decide(ctx, req)
+}
+
+func (a *API) batch(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error) {
+	// mistakes holds, by its place, why a request is not on the desk.
+	mistakes, now := map[int]error{}, a.limiter.Now()
+	if err := request.ParseBatch(body, func(req *client.Request, mistake error) {
+		if mistake == nil {
+			mistake = caller.Permit(req)
 		}
-		if mistakes[i] == nil {
-			events = append(events, request.Event{At: now, Request: requests[i]})
+		if mistake == nil {
+			desk.Events = append(desk.Events, request.Event{At: now, Request: *req})
+		} else {
+			mistakes[len(desk.Events)+len(mistakes)] = mistake
 		}
+	}); err != nil {
+		return nil, err
 	}
-	answers := a.limiter.Batch(r.Context(), events)
+	answers := desk.Answer(r.Context())
 	if len(answers) > 0 && !slices.ContainsFunc(answers, func(a limiter.Answer) bool { return !errors.Is(a.Err, limiter.ErrOverloaded) }) {
 		return nil, limiter.ErrOverloaded // one problem is far cheaper to write than a thousand
 	}
 	out = append(out, `{"results":[`...)
-	for i, err := range mistakes {
+	for i := range len(answers) + len(mistakes) {
 		if i > 0 {
 			out = append(out, ',')
 		}
+		err := mistakes[i]
 		if err == nil {
 			answer := &answers[0]
 			if answers, err = answers[1:], answer.Err; err == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
 )
 
@@ -45,21 +46,25 @@ func (a *API) serveGate(w http.ResponseWriter, r *http.Request, q *query, refusa
 	if err := q.done(); err != nil {
 		return err
 	}
-	var d client.Decision
-	err = a.limiter.Admit(len(r.URL.RawQuery), func() (err error) {
-		d, err = a.decide(r.Context(), caller, &req)
-		return err
-	})
-	if err != nil {
+	var verdict client.Decision // what is left to write, off the desk, as a caller may be slow to read it
+	if err := a.limiter.Admit(len(r.URL.RawQuery), func(desk *limiter.Desk) error {
+		d, err := decide(r.Context(), caller, desk, &req)
+		if err != nil {
+			return err
+		}
+		for name, value := range d.Headers(time.UnixMilli(a.limiter.Now())) {
+			w.Header().Set(name, value)
+		}
+		w.Header().Set(reasonHeader, string(d.Reason))
+		verdict.Allowed, verdict.Message = d.Allowed, d.Message
+		return nil
+	}); err != nil {
 		return err
 	}
-	for name, value := range d.Headers(time.UnixMilli(a.limiter.Now())) {
-		w.Header().Set(name, value)
-	}
-	if w.Header().Set(reasonHeader, string(d.Reason)); d.Allowed {
+	if verdict.Allowed {
 		w.WriteHeader(http.StatusNoContent)
 	} else {
-		d.WriteRefusal(w, refusal)
+		verdict.WriteRefusal(w, refusal)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ const (
 	// fullFlight is how many waiting calls justify one more round trip.
 	fullFlight = 32
 	// flightCalls is the number of calls after which a round trip takes no more jobs.
-	flightCalls = 512
+	flightCalls = 200
 	// maxWaiting bounds the queue, to about what Redis clears within a deadline.
 	maxWaiting = 1 << 17
 )

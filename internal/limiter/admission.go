@@ -24,15 +24,15 @@ type admission struct {
 	since                    time.Time // when finished was last 0
 }
 
-// Admit runs the answer to a call of this many bytes, or returns ErrOverloaded. A transport calls it
-// before it parses the call, so that turning one away costs next to nothing.
-func (l *Limiter) Admit(size int, answer func() error) (err error) {
+// Admit runs the answer to a call of this many bytes, on a desk that it must not keep, or returns ErrOverloaded.
+// A transport calls it before it parses the call, so that turning one away costs next to nothing.
+func (l *Limiter) Admit(size int, answer func(*Desk) error) (err error) {
 	work := min(size+callWork, mostWork)
 	if !l.admission.enter(work) {
 		return ErrOverloaded
 	}
 	defer func() { l.admission.leave(work, err == nil) }()
-	return answer()
+	return l.lend(size, answer)
 }
 
 func (a *admission) enter(work int) bool {

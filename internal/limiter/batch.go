@@ -9,13 +9,12 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 )
 
-// Batch answers independent requests as if one after the other, each at its own time.
-func (l *Limiter) Batch(ctx context.Context, events []request.Event) []Answer {
-	answers := make([]Answer, len(events))
+// batch fills in the answer to each event.
+func (l *Limiter) batch(ctx context.Context, events []request.Event, answers []Answer, attempts []attempt) {
 	strands := l.strands(events)
 	if len(strands) < 2 {
-		l.answer(ctx, events, answers, make([]attempt, len(events)))
-		return answers
+		l.answer(ctx, events, answers, attempts)
+		return
 	}
 	var all sync.WaitGroup
 	for _, places := range strands {
@@ -31,7 +30,6 @@ func (l *Limiter) Batch(ctx context.Context, events []request.Event) []Answer {
 		})
 	}
 	all.Wait()
-	return answers
 }
 
 // strands parts a batch into lists of places that cannot affect each other, or returns nil if there

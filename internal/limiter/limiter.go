@@ -49,6 +49,7 @@ type Limiter struct {
 	floods    *floods // nil if they are not wanted
 	lastID    atomic.Int64
 	admission admission
+	desks     desks
 }
 
 // Answer is a decision, or the reason why none could be reached.
@@ -86,18 +87,6 @@ func (l *Limiter) newID() int64 { return l.lastID.Add(2) }
 
 // Now returns the limiter's time.
 func (l *Limiter) Now() int64 { return l.config.Clock().UnixMilli() }
-
-// Decide answers one request of any op, now. An error means that no answer could be reached.
-func (l *Limiter) Decide(ctx context.Context, r *client.Request) (client.Decision, error) {
-	one := &struct {
-		event   [1]request.Event
-		answer  [1]Answer
-		attempt [1]attempt
-	}{}
-	one.event[0] = request.Event{At: l.Now(), Request: *r}
-	l.answer(ctx, one.event[:], one.answer[:], one.attempt[:])
-	return one.answer[0].Decision, one.answer[0].Err
-}
 
 // answer sends as many requests to the stores together as can be without changing their order.
 func (l *Limiter) answer(ctx context.Context, events []request.Event, answers []Answer, attempts []attempt) {

@@ -24,10 +24,10 @@ func ParseJSON(data []byte, r *client.Request) error {
 	return parse(data, func(d *decoder) { d.request(r) })
 }
 
-// ParseBatch reads {"requests": [...]}. A request that is well-formed JSON but wrong in itself
-// has its error at the same index of mistakes, and does not fail the others.
-func ParseBatch(data []byte) (requests []client.Request, mistakes []error, err error) {
-	err = parse(data, func(d *decoder) {
+// ParseBatch reads {"requests": [...]}, and hands over each request, which is valid until take returns.
+// One that is well-formed JSON but wrong in itself comes with its mistake, and does not fail the others.
+func ParseBatch(data []byte, take func(r *client.Request, mistake error)) error {
+	return parse(data, func(d *decoder) {
 		found := false
 		d.object("the body", func(name []byte) {
 			if string(name) != "requests" || d.PeekKind() != '[' {
@@ -35,13 +35,12 @@ func ParseBatch(data []byte) (requests []client.Request, mistakes []error, err e
 				return
 			}
 			found = true
-			requests, mistakes = d.requests(min(bytes.Count(data, []byte(`"action"`)), MaxBatch))
+			d.requests(take)
 		})
 		if !found {
 			d.note(`a batch is {"requests": [...]}`)
 		}
 	})
-	return requests, mistakes, err
 }
 
 // ParseAttrs reads a JSON object of attributes, with whole numbers as int64. No data is no attributes.
@@ -83,21 +82,20 @@ func parse(data []byte, read func(*decoder)) error {
 	return fault.Invalid.Errorf("this is not valid JSON: %.300s", bytes.TrimPrefix([]byte(d.broken.Error()), []byte("jsontext: ")))
 }
 
-func (d *decoder) requests(expected int) ([]client.Request, []error) {
-	requests, mistakes := make([]client.Request, 0, expected), make([]error, 0, expected)
+func (d *decoder) requests(take func(*client.Request, error)) {
+	var r client.Request
 	outer := d.mistake
-	for d.token(); d.before(']'); {
-		if len(requests) == MaxBatch {
+	d.token()
+	for count := 0; d.before(']'); count++ {
+		if count == MaxBatch {
 			d.broken = fault.TooLarge.Errorf("a batch holds at most %d requests", MaxBatch)
 			break
 		}
-		d.mistake = nil
-		requests = append(requests, client.Request{})
-		d.request(&requests[len(requests)-1])
-		mistakes = append(mistakes, d.mistake)
+		r, d.mistake = client.Request{}, nil
+		d.request(&r)
+		take(&r, d.mistake)
 	}
 	d.mistake = outer
-	return requests, mistakes
 }
 
 func (d *decoder) request(r *client.Request) {

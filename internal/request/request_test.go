@@ -81,7 +81,7 @@ func TestMalformedRequestsNameTheCause(t *testing.T) {
 }
 
 func TestABadRequestFailsOnlyItsPlaceInABatch(t *testing.T) {
-	requests, mistakes, err := ParseBatch([]byte(`{"requests": [{"action":"a"}, {"acton":{"x":[1]}}, 7, {"action":"d"}]}`))
+	requests, mistakes, err := parseBatch([]byte(`{"requests": [{"action":"a"}, {"acton":{"x":[1]}}, 7, {"action":"d"}]}`))
 	if err != nil || len(requests) != 4 || requests[3].Action != "d" || mistakes[0] != nil || mistakes[1] == nil || mistakes[2] == nil || mistakes[3] != nil {
 		t.Fatalf("got %v, %v, %v", requests, mistakes, err)
 	}
@@ -89,7 +89,7 @@ func TestABadRequestFailsOnlyItsPlaceInABatch(t *testing.T) {
 		`{}`: fault.Invalid, `{"requests":{}}`: fault.Invalid, `{"requests":[],"x":1}`: fault.Invalid, `{"requests":[{]}`: fault.Invalid,
 		`{"requests":[` + strings.Repeat("{},", MaxBatch) + `{}]}`: fault.TooLarge,
 	} {
-		if _, _, err := ParseBatch([]byte(text)); fault.KindOf(err) != want {
+		if _, _, err := parseBatch([]byte(text)); fault.KindOf(err) != want {
 			t.Errorf("%.40s: got %v", text, err)
 		}
 	}
@@ -124,9 +124,16 @@ func FuzzRequest(f *testing.F) {
 			return
 		}
 		written, _ := json.Marshal(first)
-		again, _, err := ParseBatch([]byte(`{"requests":[` + string(written) + `]}`))
+		again, _, err := parseBatch([]byte(`{"requests":[` + string(written) + `]}`))
 		if diff := cmp.Diff([]client.Request{first}, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Fatalf("%s: %v\n%s", written, err, diff)
 		}
 	})
+}
+
+func parseBatch(data []byte) (requests []client.Request, mistakes []error, err error) {
+	err = ParseBatch(data, func(r *client.Request, mistake error) {
+		requests, mistakes = append(requests, *r), append(mistakes, mistake)
+	})
+	return requests, mistakes, err
 }

@@ -23,7 +23,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
@@ -136,15 +135,14 @@ func (s *Server) ShouldRateLimit(ctx context.Context, in *pb.RateLimitRequest) (
 	if err := caller.Permit(&r); err != nil {
 		return nil, err
 	}
-	var d client.Decision
-	err = s.config.Limiter.Admit(0, func() (err error) {
-		d, err = s.config.Limiter.Decide(ctx, &r)
+	err = s.config.Limiter.Admit(0, func(desk *limiter.Desk) error {
+		d, err := desk.Decide(ctx, &r)
+		if err == nil {
+			out = respond(d, len(in.Descriptors), time.UnixMilli(s.config.Limiter.Now()))
+		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return respond(&d, len(in.Descriptors), time.UnixMilli(s.config.Limiter.Now())), nil
+	return out, err
 }
 
 var codesByKind = map[fault.Kind]codes.Code{
