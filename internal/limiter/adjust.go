@@ -15,27 +15,91 @@ import (
 // The ledger commits it before Redis hears of it.
 type adjustment struct {
 	*attempt
-	deadline time.Time
-	// targets holds the charge of each Amend item.
-	targets []ledger.Target
+	// receipt is that of a settle's or refund's id, and ledgerHolds what the ledger has under that id.
+	receipt     *receipt
+	ledgerHolds string
 	// inLedger is true if the call's guard is the ledger's to check.
 	inLedger bool
+	// targets holds the charge of each Amend item, and gone the index of each that the answer leaves out.
+	targets []ledger.Target
+	gone    []int
+	// wholes are the counters of a reset. The call has an item for each of their shards.
+	wholes []counter.Item
+	// part is the call for Redis.
+	part *counter.Call
+}
+
+// group is adjustments that go through the stores together, in order. No two have the same receipt.
+type group struct {
+	all      []adjustment
+	deadline time.Time
+}
+
+// live yields the adjustments that have not failed.
+func (g group) live(yield func(*adjustment) bool) {
+	for i := range g.all {
+		if j := &g.all[i]; j.live() && !yield(j) {
+			return
+		}
+	}
 }
 
 // errRaced means that the receipt changed between reading and writing it, and nothing was done.
 var errRaced = fault.Conflict.Errorf("other calls keep changing this id; try again")
 
-func (l *Limiter) adjust(a *attempt) error {
-	deadline := time.Now().Add(l.config.Deadline)
-	if a.event.Op == client.OpReset {
-		return l.reset(&adjustment{attempt: a, deadline: deadline})
-	}
-	err := errRaced
+// maxGroup keeps a group's work well within the deadline that it shares: each adjustment costs the
+// ledger statements of its own, and some a round trip.
+const maxGroup = 128
+
+// adjustFirst answers as many of the first requests as make a group, and returns the rest.
+func (l *Limiter) adjustFirst(queue []*attempt) []*attempt {
+	size := groupSize(queue[:min(len(queue), maxGroup)])
+	round, deadline := queue[:size], time.Now().Add(l.config.Deadline)
 	// A receipt is settled once and refunded once, so few calls can get in between.
-	for try := 0; try < 4 && errors.Is(err, errRaced); try++ {
-		err = l.amend(&adjustment{attempt: a, deadline: deadline})
+	for try := 0; try < 4 && len(round) > 0; try++ {
+		l.adjustTogether(deadline, round)
+		round = slices.DeleteFunc(round, func(a *attempt) bool { return !errors.Is(a.answer.Err, errRaced) })
 	}
-	return err
+	return queue[size:]
+}
+
+// groupSize returns how many adjustments come before one that needs an earlier one's receipt, or that has
+// another time: a runner in this process forgets by the time of its latest call.
+func groupSize(queue []*attempt) int {
+	seen := make(map[counter.ReceiptKey]bool, len(queue))
+	for i, a := range queue {
+		key := receiptKey(&a.event.Request)
+		if !a.adjusts() || seen[key] || a.event.At != queue[0].event.At {
+			return i
+		}
+		seen[key] = a.event.Op != client.OpReset
+	}
+	return len(queue)
+}
+
+func (l *Limiter) adjustTogether(deadline time.Time, round []*attempt) {
+	g := group{make([]adjustment, len(round)), deadline}
+	for i, a := range round {
+		*a.answer, a.progress, a.named, a.id = Answer{}, progress{}, true, l.newID()
+		g.all[i].attempt = a
+	}
+	l.findReceipts(g)
+	for j := range g.live {
+		if j.event.Op == client.OpReset {
+			j.answer.Err = l.planReset(j)
+		} else {
+			j.answer.Err = l.planAmend(j)
+		}
+	}
+	l.carryOut(g)
+	l.completeReceipts(g)
+	for j := range g.live {
+		if j.event.Op == client.OpReset {
+			j.renderVisit()
+		} else {
+			j.renderAmend()
+		}
+	}
 }
 
 func writes(it *counter.Item) bool {
@@ -51,75 +115,109 @@ func (j *adjustment) writesAny(chosen func(*counter.Item) bool) bool {
 	return false
 }
 
-// carryOut makes the adjustment, and leaves the counters as they then stand in its outcomes.
-func (l *Limiter) carryOut(j *adjustment) error {
-	if j.writesAny(func(*counter.Item) bool { return true }) {
-		defer func() { l.floods.drop(&j.call, l.Now()) }()
-	}
-	if j.inLedger || slices.ContainsFunc(j.call.Items, func(it counter.Item) bool { return l.isDurable(&it) }) {
-		if err := l.commit(j); err != nil {
-			return err
+func anyItem(*counter.Item) bool { return true }
+
+// carryOut makes the adjustments, and leaves the counters as they then stand in their outcomes.
+func (l *Limiter) carryOut(g group) {
+	l.commit(g)
+	var awaited, behind []*counter.Call
+	late := !l.hasTime(g.deadline)
+	for j := range g.live {
+		j.part = j.call.Part(l.forRedis(j))
+		if j.part.Guard = j.call.Guard; j.entry != nil {
+			l.followLedger(j, j.part)
+		}
+		if j.alone || j.entry != nil && late {
+			behind, j.part = append(behind, j.part), &counter.Call{Err: counter.ErrUnavailable}
+		} else {
+			awaited = append(awaited, j.part)
 		}
 	}
-	forRedis := l.isVolatile
-	if j.entry == nil {
-		forRedis = func(*counter.Item) bool { return true }
+	if len(behind) > 0 {
+		go l.config.Runner.Run(behind)
 	}
-	part := j.call.Part(forRedis)
-	needed := len(part.Items) > 0 || j.entry == nil
-	if part.Guard = j.call.Guard; j.entry != nil {
-		l.followLedger(j, part)
+	if len(awaited) > 0 {
+		l.config.Runner.Run(awaited)
 	}
+	now := l.Now()
+	for i := range g.all {
+		j := &g.all[i]
+		if j.live() {
+			j.answer.Err = l.acceptRedis(j)
+		}
+		if j.writesAny(anyItem) { // even one that failed may have been made
+			l.floods.drop(&j.call, now)
+		}
+	}
+}
+
+// forRedis chooses the items whose outcomes Redis is to give.
+func (l *Limiter) forRedis(j *adjustment) func(*counter.Item) bool {
+	return func(it *counter.Item) bool { return j.entry == nil || l.isVolatile(it) }
+}
+
+// acceptRedis takes over the outcomes of the adjustment's part, or does without them if it can.
+func (l *Limiter) acceptRedis(j *adjustment) error {
 	switch {
-	case j.alone || j.entry != nil && !l.hasTime(j.deadline):
-		go l.config.Runner.Run([]*counter.Call{part})
-		part = &counter.Call{Err: counter.ErrUnavailable}
-	default:
-		l.config.Runner.Run([]*counter.Call{part})
-	}
-	switch outage := errors.Is(part.Err, counter.ErrUnavailable) || errors.Is(part.Err, counter.ErrOverloaded); {
-	case part.Conflict:
+	case j.part.Conflict:
 		return errRaced
-	case part.Err == nil:
-		j.call.Merge(part, forRedis)
-	case !outage:
-		return part.Err
+	case j.part.Err == nil:
+		j.call.Merge(j.part, l.forRedis(j))
+	case !isOutage(j.part.Err):
+		return j.part.Err
 	// Once the ledger has a settle or refund, a repeat would do nothing; a reset can be repeated.
 	case !j.inLedger && (j.call.Guard != nil || j.writesAny(l.isVolatile)):
 		return errNoRedis
-	case needed:
+	case j.entry == nil || slices.ContainsFunc(j.call.Items, func(it counter.Item) bool { return l.isVolatile(&it) }):
 		j.degraded = true
-		j.blind(forRedis)
+		j.blind(l.forRedis(j))
 	}
 	return nil
 }
 
+func isOutage(err error) bool {
+	return errors.Is(err, counter.ErrUnavailable) || errors.Is(err, counter.ErrOverloaded)
+}
+
 var errNoRedis = fault.Unavailable.Errorf("Redis is out of reach, so this may not have been stored; it is safe to repeat")
 
-// commit has the ledger make the adjustment's durable part. It leaves j.entry nil if the ledger
+// commit has the ledger make the adjustments' durable parts. It leaves an entry nil if the ledger
 // is out of reach and was only to be read.
-func (l *Limiter) commit(j *adjustment) error {
-	e := j.copyForLedger()
-	if e.Targets = j.targets; !j.inLedger {
-		e.Call.Guard = nil
+func (l *Limiter) commit(g group) {
+	var entries []*ledger.Entry
+	for j := range g.live {
+		if j.inLedger || slices.ContainsFunc(j.call.Items, func(it counter.Item) bool { return l.isDurable(&it) }) {
+			j.entry = j.copyForLedger()
+			if j.entry.Targets, j.entry.Call.Dry = j.targets, l.onlyReads(j); !j.inLedger {
+				j.entry.Call.Guard = nil
+			}
+			entries = append(entries, j.entry)
+		}
 	}
-	e.Call.Dry = e.Call.Guard == nil && !j.writesAny(l.isDurable)
-	dry := e.Call.Dry
-	switch err := l.config.Ledger.Confirm(j.deadline, []*ledger.Entry{e}); {
-	case err != nil && dry && fault.KindOf(err) == fault.Unavailable:
-		j.degraded = true
-		return nil
-	case err != nil:
-		return err
-	case e.Call.Conflict:
-		return errRaced
+	if len(entries) == 0 {
+		return
 	}
-	j.entry = e
-	for i := range e.Call.Items {
-		j.call.Items[i].Outcome = e.Call.Items[i].Outcome
+	err := l.config.Ledger.Confirm(g.deadline, entries)
+	for j := range g.live {
+		switch {
+		case j.entry == nil:
+		case err != nil && l.onlyReads(j) && fault.KindOf(err) == fault.Unavailable:
+			j.entry, j.degraded = nil, true
+		case err != nil:
+			j.answer.Err = err
+		case j.entry.Call.Conflict:
+			j.answer.Err = errRaced
+		default:
+			j.answer.Err = j.entry.Call.Err
+			for i := range j.call.Items {
+				j.call.Items[i].Outcome = j.entry.Call.Items[i].Outcome
+			}
+		}
 	}
-	return e.Call.Err
 }
+
+// onlyReads reports whether the adjustment leaves the ledger as it is.
+func (l *Limiter) onlyReads(j *adjustment) bool { return !j.inLedger && !j.writesAny(l.isDurable) }
 
 // followLedger adds to a call for Redis what the ledger has committed.
 func (l *Limiter) followLedger(j *adjustment, part *counter.Call) {

@@ -2,7 +2,6 @@ package limiter
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
@@ -20,14 +19,9 @@ type line struct {
 	charge charge
 }
 
-// amend settles or refunds the call that the request's id names.
-func (l *Limiter) amend(j *adjustment) error {
-	e := j.event
-	j.progress, j.named, j.id = progress{}, true, l.newID()
-	r, expect, err := l.findReceipt(j)
-	if err != nil {
-		return err
-	}
+// planAmend works out the call that settles or refunds the request's receipt. It touches no store.
+func (l *Limiter) planAmend(j *adjustment) error {
+	e, r, expect := j.event, j.receipt, j.ledgerHolds
 	j.answer.Repeat = r.Binding == 0 || e.Op == client.OpSettle && r.Settled
 	in, err := r.input(e, j.answer.Repeat)
 	if err != nil {
@@ -41,10 +35,13 @@ func (l *Limiter) amend(j *adjustment) error {
 	next := &receipt{Receipt: counter.Receipt{Ends: r.Ends, Nonce: r.Nonce}, note: r.note}
 	next.Amended, next.Charges = true, nil
 	next.First, next.FirstOutcomes = r.first()
-	for _, line := range lines {
+	for i, line := range lines {
 		j.call.Items, next.Charges = append(j.call.Items, line.item), append(next.Charges, line.charge)
 		j.targets = append(j.targets, ledger.Target{At: line.charge.At, ID: line.charge.ID, Shape: line.charge.Stamp.Shape})
 		j.inLedger = j.inLedger || l.isDurable(&line.item)
+		if line.charge.Gone {
+			j.gone = append(j.gone, i)
+		}
 	}
 	if j.inLedger = j.inLedger && !j.answer.Repeat; !j.answer.Repeat {
 		if e.Op == client.OpSettle {
@@ -55,69 +52,14 @@ func (l *Limiter) amend(j *adjustment) error {
 		}
 		j.call.Guard = &counter.Guard{Key: receiptKey(&e.Request), Expect: expect, Value: next.String(), Expires: r.Ends}
 	}
-	if err := l.carryOut(j); err != nil {
-		return err
-	}
-	l.completeReceipt(j)
-	shown := j.call.Items[:0]
-	for i, it := range j.call.Items {
-		if !lines[i].charge.Gone {
-			shown = append(shown, it)
-		}
-	}
-	j.call.Items = shown
-	j.render()
 	return nil
 }
 
-// findReceipt returns the receipt of the request's id, and what the ledger holds under that id. It
-// sets j.inLedger if the ledger's is the one that counts.
-func (l *Limiter) findReceipt(j *adjustment) (r *receipt, inLedger string, err error) {
-	e := j.event
-	find := counter.Call{Now: e.At, Dry: true, Guard: &counter.Guard{Key: receiptKey(&e.Request), Expect: counter.ExpectNothing}}
-	entry := &ledger.Entry{Call: find}
-	l.config.Runner.Run([]*counter.Call{&find})
-	if j.alone = errors.Is(find.Err, counter.ErrUnavailable) || errors.Is(find.Err, counter.ErrOverloaded); !j.alone && find.Err != nil {
-		return nil, "", find.Err
+func (j *adjustment) renderAmend() {
+	for _, i := range slices.Backward(j.gone) {
+		j.call.Items = slices.Delete(j.call.Items, i, i+1)
 	}
-	if r, err = liveReceipt(find.Found, e.At); err != nil {
-		return nil, "", err
-	}
-	policies := l.config.Catalog.Policies().ForAction(e.Action)
-	anyDurable := slices.ContainsFunc(policies, func(p *policy.Policy) bool { return p.Durable })
-	wasDurable := r != nil && slices.ContainsFunc(r.Charges, func(c charge) bool { return c.Durable })
-	if l.config.Ledger != nil && (r == nil || wasDurable || anyDurable) {
-		if err := l.config.Ledger.Confirm(j.deadline, []*ledger.Entry{entry}); err == nil {
-			inLedger = entry.Call.Found
-		} else if wasDurable || r == nil && anyDurable {
-			return nil, "", err
-		}
-	}
-	stored, err := liveReceipt(inLedger, e.At)
-	switch {
-	case err != nil:
-		return nil, "", err
-	case stored != nil && (r == nil || stored.Binding > 0 || r.Binding == 0 || r.Nonce == stored.Nonce):
-		j.inLedger = true
-		return stored, inLedger, nil
-	case r != nil:
-		r.unconfirmed = l.config.Ledger != nil
-		return r, inLedger, nil
-	case j.alone && (len(policies) == 0 || slices.ContainsFunc(policies, func(p *policy.Policy) bool { return !p.Durable })):
-		return nil, "", errNoRedis
-	}
-	return nil, "", fault.NotFound.Errorf("no allowed call with id %q is remembered for this action and subject", e.ID)
-}
-
-// liveReceipt returns nil if there is no receipt, or its id is forgotten by now.
-func liveReceipt(text string, now int64) (r *receipt, err error) {
-	if text != "" {
-		r, err = readReceipt(text)
-	}
-	if r == nil || r.Ends <= now {
-		return nil, err
-	}
-	return r, nil
+	j.render()
 }
 
 // input returns the receipt's request, with what a first settle now says of it.
@@ -229,17 +171,21 @@ func (j *adjustment) lineOf(it counter.Item, c charge) line {
 	return line{it, c}
 }
 
-// completeReceipt brings the ledger's receipt up to date, if Redis put a settle's charge elsewhere
+// completeReceipts brings the ledger's receipts up to date, where Redis put a settle's charge elsewhere
 // than was expected. If that fails, a later refund passes over that charge.
-func (l *Limiter) completeReceipt(j *adjustment) {
-	if !j.inLedger || j.degraded || j.event.Op != client.OpSettle {
-		return
-	}
-	for i := range j.call.Items {
-		if got, expected := j.call.Items[i].Outcome, j.entry.Call.Items[i].Outcome; got.Stamp != expected.Stamp || got.Era != expected.Era {
+func (l *Limiter) completeReceipts(g group) {
+	var entries []*ledger.Entry
+	for j := range g.live {
+		if j.inLedger && !j.degraded && j.event.Op == client.OpSettle && !slices.EqualFunc(j.call.Items, j.entry.Call.Items, samePlace) {
 			guard := &counter.Guard{Key: j.call.Guard.Key, Expect: j.entry.Call.Receipt(), Value: j.call.Receipt()}
-			_ = l.config.Ledger.Confirm(j.deadline, []*ledger.Entry{{Call: counter.Call{Now: j.call.Now, Guard: guard}}})
-			return
+			entries = append(entries, &ledger.Entry{Call: counter.Call{Now: j.call.Now, Guard: guard}})
 		}
 	}
+	if len(entries) > 0 {
+		_ = l.config.Ledger.Confirm(g.deadline, entries)
+	}
+}
+
+func samePlace(a, b counter.Item) bool {
+	return a.Outcome.Stamp == b.Outcome.Stamp && a.Outcome.Era == b.Outcome.Era
 }

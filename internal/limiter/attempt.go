@@ -13,6 +13,8 @@ type attempt struct {
 	answer *Answer
 	// id tells this call's charges from all others. It is 0 until one is needed.
 	id int64
+	// turn orders the requests of a batch.
+	turn int
 
 	// call holds the request's counters, in the order of their policies, and the outcomes that stand.
 	call counter.Call

@@ -88,50 +88,6 @@ func (l *Limiter) newID() int64 { return l.lastID.Add(2) }
 // Now returns the limiter's time.
 func (l *Limiter) Now() int64 { return l.config.Clock().UnixMilli() }
 
-// answer sends as many requests to the stores together as can be without changing their order.
-func (l *Limiter) answer(ctx context.Context, events []request.Event, answers []Answer, attempts []attempt) {
-	var run []*attempt
-	if len(events) > 1 {
-		run = make([]*attempt, 0, len(events))
-	}
-	var strikable map[counterID]bool
-	flush := func() {
-		l.decide(ctx, run)
-		run = run[:0]
-		clear(strikable)
-	}
-	for i := range events {
-		a := &attempts[i]
-		a.event, a.answer = &events[i], &answers[i]
-		if a.answer.Err = request.Check(&a.event.Request); a.answer.Err != nil {
-			a.event = nil
-			continue
-		}
-		if request.Adjusts(a.event.Op) {
-			flush()
-			a.answer.Err = l.adjust(a)
-			continue
-		}
-		// An earlier request may start a ban that this one must see.
-		if l.plan(a); len(strikable) > 0 && a.overlaps(strikable) {
-			flush()
-			l.plan(a)
-		}
-		if a.mayStrike && len(events) > 1 {
-			strikable = a.addTo(strikable)
-		}
-		if a.answer.Err == nil {
-			run = append(run, a)
-		}
-	}
-	flush()
-	for i := range attempts {
-		if a := &attempts[i]; a.event != nil && l.config.Observe != nil {
-			l.config.Observe(a.event, a.answer)
-		}
-	}
-}
-
 // decide takes consumes, peeks and records through the stores together.
 func (l *Limiter) decide(ctx context.Context, run []*attempt) {
 	if len(run) == 0 {

@@ -12,8 +12,9 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 )
 
-// reset clears the request's counters in the policies that it names, and reports the others.
-func (l *Limiter) reset(j *adjustment) error {
+// planReset works out the call that clears the request's counters in the policies that it names, and
+// reports the others. It touches no store.
+func (l *Limiter) planReset(j *adjustment) error {
 	e, set := j.event, l.config.Catalog.Policies()
 	for _, name := range e.Policy {
 		p := set.Named(name)
@@ -48,12 +49,12 @@ func (l *Limiter) reset(j *adjustment) error {
 			items = append(items, it)
 		}
 	}
-	return l.visit(j, items)
+	return j.planVisit(items)
 }
 
-// visit clears or looks at counters, every shard of each, and answers with how they then stand.
-func (l *Limiter) visit(j *adjustment, items []counter.Item) error {
-	j.call, j.named, j.id = counter.Call{Now: j.event.At}, true, l.newID()
+// planVisit works out the call that clears or looks at counters, every shard of each.
+func (j *adjustment) planVisit(items []counter.Item) error {
+	j.call, j.wholes = counter.Call{Now: j.event.At, Items: j.room.items[:0]}, items
 	for _, it := range items {
 		it.Era = j.id
 		for shard := range it.Policy.Shards {
@@ -66,21 +67,22 @@ func (l *Limiter) visit(j *adjustment, items []counter.Item) error {
 	if len(j.call.Items) > counter.MaxItems {
 		return fault.Invalid.Errorf("this request would touch more than %d counters", counter.MaxItems)
 	}
-	if err := l.carryOut(j); err != nil {
-		return err
-	}
+	return nil
+}
+
+// renderVisit answers with how the counters stand, with their shards added up.
+func (j *adjustment) renderVisit() {
 	shards := j.call.Items
-	for i := range items {
-		whole := &items[i]
+	for i := range j.wholes {
+		whole := &j.wholes[i]
 		whole.Shard, whole.Outcome = 0, counter.Outcome{Ends: unknown}
 		for _, it := range shards[:whole.Policy.Shards] {
 			whole.Outcome.Used, whole.Outcome.Ends = whole.Outcome.Used+it.Outcome.Used, max(whole.Outcome.Ends, it.Outcome.Ends)
 		}
 		shards = shards[whole.Policy.Shards:]
 	}
-	j.call.Items = items
+	j.call.Items = j.wholes
 	j.render()
-	return nil
 }
 
 // Inspect returns how a counter stands, under the limit that holds where no tier does. It charges nothing.
@@ -103,8 +105,12 @@ func (l *Limiter) Clear(_ context.Context, p *policy.Policy, key policy.Key) err
 
 func (l *Limiter) visitOne(p *policy.Policy, key policy.Key, verb counter.Verb) (*Answer, error) {
 	e := &request.Event{At: l.Now(), Request: client.Request{Op: client.OpReset}}
-	j := &adjustment{attempt: &attempt{event: e, answer: &Answer{}}, deadline: time.Now().Add(l.config.Deadline)}
-	it := l.plainItem(p, key, e.At)
+	g := group{[]adjustment{{attempt: &attempt{event: e, answer: &Answer{}, named: true, id: l.newID()}}}, time.Now().Add(l.config.Deadline)}
+	j, it := &g.all[0], l.plainItem(p, key, e.At)
 	it.Verb = verb
-	return j.answer, l.visit(j, []counter.Item{it})
+	j.answer.Err = j.planVisit([]counter.Item{it})
+	if l.carryOut(g); j.live() {
+		j.renderVisit()
+	}
+	return j.answer, j.answer.Err
 }

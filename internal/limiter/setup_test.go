@@ -38,14 +38,17 @@ type world struct {
 func onBoth(t *testing.T, test func(*testing.T, *world)) {
 	t.Helper()
 	t.Run("embedded", func(t *testing.T) { test(t, embedded(t)) })
-	t.Run("shared", func(t *testing.T) {
-		runner, err := counter.NewRedis(counter.RedisConfig{URL: testenv.Redis(t).URL, Timeout: 10 * time.Second})
-		must(t, err)
-		t.Cleanup(func() { must(t, runner.Close()) })
-		s, err := store.OpenPostgres(testenv.Postgres(t))
-		must(t, err)
-		test(t, newWorld(t, s, runner))
-	})
+	t.Run("shared", func(t *testing.T) { test(t, shared(t, testenv.Redis(t).URL)) })
+}
+
+func shared(t *testing.T, redisURL string) *world {
+	t.Helper()
+	runner, err := counter.NewRedis(counter.RedisConfig{URL: redisURL, Timeout: 10 * time.Second})
+	must(t, err)
+	t.Cleanup(func() { must(t, runner.Close()) })
+	s, err := store.OpenPostgres(testenv.Postgres(t))
+	must(t, err)
+	return newWorld(t, s, runner)
 }
 
 func embedded(t *testing.T) *world {
