@@ -18,6 +18,14 @@ type keyspace struct {
 type entry struct {
 	value   []byte
 	expires int64
+	// room holds a short value, which is then read with no second cache miss.
+	room [16]byte
+}
+
+func newEntry(value string, expires int64) *entry {
+	e := &entry{expires: expires}
+	e.value = append(e.room[:0], value...)
+	return e
 }
 
 // sweep looks at four keys for each one that was added, from a random place, and drops those that
@@ -85,7 +93,7 @@ func (k *keyspace) add(vm *lua.LState, key string) *entry {
 	if len(k.entries) >= k.most {
 		vm.RaiseError("OOM the in-process keyspace holds its limit of %d keys", k.most)
 	}
-	e := &entry{}
+	e := newEntry("", 0)
 	k.entries[key] = e
 	return e
 }

@@ -27,10 +27,10 @@ func (s *Scratch) Reset() { clear(s.in.entries) }
 func (s *Scratch) Set(name string, state State) {
 	delete(s.in.entries, name)
 	if state.Value != "" {
-		s.in.entries[name] = &entry{[]byte(state.Value), state.Ends}
+		s.in.entries[name] = newEntry(state.Value, state.Ends)
 	}
 	if state.Era != 0 {
-		s.in.entries[name+markerSuffix] = &entry{strconv.AppendInt(nil, state.Era, 10), state.Ends}
+		s.in.entries[name+markerSuffix] = newEntry(strconv.FormatInt(state.Era, 10), state.Ends)
 	}
 }
 
