@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// workers is how many transactions that write, and how many that only read, run at once.
-	workers = 2
+	// readers is how many transactions that only read run at once.
+	readers = 2
 	// statementTimeout gives up on a connection that hangs. A recount may read very many rows.
 	statementTimeout = 2 * time.Second
 	recountTimeout   = 30 * time.Second
@@ -49,9 +49,9 @@ type Entry struct {
 	Targets []Target
 
 	// States is set, at the index of each durable item, to its counter as the transaction left it.
-	// It stays nil if the row agreed with Redis, and the entry was swapped.
-	States  []counter.State
-	swapped bool
+	// It stays nil if the entry took no transaction, and need not put Redis right.
+	States []counter.State
+	stored bool
 }
 
 // Target is a charge that was made earlier.
@@ -60,7 +60,7 @@ type Target struct{ At, ID, Shape int64 }
 // New starts a ledger that keeps the runner's durable counters in line with the store's.
 func New(s *store.Store, runner counter.Runner, log *slog.Logger) *Ledger {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Ledger{store: s, runner: runner, log: log, writes: newQueue(), reads: newQueue(), stop: stop}
+	l := &Ledger{store: s, runner: runner, log: log, writes: newQueue(s.Writers()), reads: newQueue(readers), stop: stop}
 	l.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:      500 * time.Millisecond,
 		ReadyToTrip:  func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= 3 },
@@ -75,7 +75,7 @@ func New(s *store.Store, runner counter.Runner, log *slog.Logger) *Ledger {
 		},
 	})
 	for _, q := range []*queue{l.writes, l.reads} {
-		for range workers {
+		for range q.workers {
 			l.stopped.Go(func() { l.work(ctx, q) })
 		}
 	}
@@ -128,16 +128,9 @@ func (l *Ledger) Confirm(deadline time.Time, entries []*Entry) (err error) {
 // work runs whatever is queued as one transaction, over and over.
 func (l *Ledger) work(ctx context.Context, q *queue) {
 	scratch := counter.NewScratch()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case first := <-q.jobs:
-			leave := q.awaitTurn()
-			if jobs := q.take(first); len(jobs) > 0 {
-				l.finish(context.WithoutCancel(ctx), scratch, q, jobs)
-			}
-			leave()
+	for ctx.Err() == nil {
+		if jobs := q.begin(ctx); len(jobs) > 0 {
+			l.finish(context.WithoutCancel(ctx), scratch, q, jobs)
 		}
 	}
 }
@@ -146,8 +139,15 @@ func (l *Ledger) work(ctx context.Context, q *queue) {
 func (l *Ledger) finish(ctx context.Context, scratch *counter.Scratch, q *queue, jobs []*job) {
 	var err error
 	started, rest := time.Now(), jobs
-	if q == l.writes && l.store.CanSwap() {
-		rest, err = l.swap(ctx, jobs)
+	if q == l.writes && l.store.CanIncrement() {
+		err, rest = l.increment(ctx, jobs), nil
+		for _, j := range jobs {
+			if j.isStored() {
+				j.done <- nil
+			} else {
+				rest = append(rest, j)
+			}
+		}
 	}
 	if err == nil && len(rest) > 0 {
 		err = l.transact(ctx, scratch, rest, q == l.writes)
@@ -157,9 +157,10 @@ func (l *Ledger) finish(ctx context.Context, scratch *counter.Scratch, q *queue,
 	} else if fault.KindOf(err) != fault.Unavailable {
 		err = errors.Join(errors.New("the ledger failed"), err)
 	}
-	for _, j := range jobs {
+	for _, j := range rest {
 		j.done <- err
 	}
+	q.end()
 }
 
 // every runs a pass at each interval until ctx ends.

@@ -1,6 +1,9 @@
 package ledger
 
 import (
+	"context"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -10,8 +13,8 @@ const (
 	leastRoom, batchEntries = 32, 1000
 	// maxWaiting bounds the entries in a queue.
 	maxWaiting = 16_384
-	// A transaction starts beside another only for this many entries, or if that takes this long.
-	ownEntries, ownAfter = 16, 3 * time.Millisecond
+	// A transaction starts beside another only for this many entries, or once they have waited this long.
+	ownEntries, ownAfter = 32, 3 * time.Millisecond
 )
 
 // queue holds the jobs that wait for a transaction. It keeps a database that is busy from seeming
@@ -20,7 +23,11 @@ const (
 type queue struct {
 	jobs    chan *job
 	waiting atomic.Int64 // entries
-	turn    chan struct{}
+	// Of the workers, some are running a transaction, and the one that holds next gathers another.
+	workers int
+	running atomic.Int64
+	next    sync.Mutex
+	nudged  chan struct{}
 	// finished counts the transactions that succeeded. The last took pace, which gave the room.
 	finished, pace, room atomic.Int64
 }
@@ -37,8 +44,28 @@ type job struct {
 	done      chan error
 }
 
-func newQueue() *queue {
-	q := &queue{jobs: make(chan *job, maxWaiting), turn: make(chan struct{}, 1)}
+// pending yields the job's entries that still need a transaction.
+func (j *job) pending(yield func(*Entry) bool) {
+	for _, e := range j.entries {
+		if !e.stored && !yield(e) {
+			return
+		}
+	}
+}
+
+func (j *job) isStored() bool {
+	return !slices.ContainsFunc(j.entries, func(e *Entry) bool { return !e.stored })
+}
+
+func countEntries(jobs []*job) (entries int) {
+	for _, j := range jobs {
+		entries += len(j.entries)
+	}
+	return entries
+}
+
+func newQueue(workers int) *queue {
+	q := &queue{jobs: make(chan *job, maxWaiting), workers: workers, nudged: make(chan struct{}, 1)}
 	q.room.Store(batchEntries)
 	return q
 }
@@ -51,7 +78,9 @@ func (q *queue) run(deadline time.Time, entries []*Entry) error {
 	}
 	now := time.Now()
 	j := &job{entries: entries, queued: now, patience: deadline.Sub(now), finished: q.finished.Load(), done: make(chan error, 1)}
-	q.jobs <- j
+	if q.jobs <- j; q.waiting.Load() >= ownEntries {
+		q.nudge()
+	}
 	timer := time.NewTimer(j.patience)
 	defer timer.Stop()
 	select {
@@ -63,17 +92,46 @@ func (q *queue) run(deadline time.Time, entries []*Entry) error {
 	}
 }
 
-// awaitTurn lets a few entries wait for the transaction under way to end, so that those who come
-// meanwhile share theirs: on a quick database, fewer commits are faster. It returns the way to end the turn.
-func (q *queue) awaitTurn() (leave func()) {
-	if q.waiting.Load() < ownEntries {
-		select {
-		case q.turn <- struct{}{}:
-			return func() { <-q.turn }
-		case <-time.After(ownAfter):
+// begin waits for jobs and for their turn. Unless it returns none, the caller must call end.
+func (q *queue) begin(ctx context.Context) (jobs []*job) {
+	q.next.Lock()
+	defer q.next.Unlock()
+	select {
+	case <-ctx.Done():
+	case first := <-q.jobs:
+		q.awaitTurn()
+		if jobs = q.take(first); len(jobs) > 0 {
+			q.running.Add(1)
 		}
 	}
-	return func() {}
+	return jobs
+}
+
+func (q *queue) end() {
+	q.running.Add(-1)
+	q.nudge()
+}
+
+// awaitTurn lets a few entries wait for the transactions under way to end, so that those who come
+// meanwhile share theirs: on a quick database, fewer commits are faster.
+func (q *queue) awaitTurn() {
+	patience := time.NewTimer(ownAfter)
+	defer patience.Stop()
+	for q.running.Load() > 0 && q.waiting.Load() < ownEntries {
+		select {
+		case <-q.nudged:
+		case <-patience.C:
+			return
+		}
+	}
+}
+
+// nudge has awaitTurn look again.
+func (q *queue) nudge() {
+	select {
+	case q.nudged <- struct{}{}:
+	default:
+	}
 }
 
 // take returns a job and those queued behind it, less any that were abandoned or are turned away.
@@ -100,9 +158,9 @@ func (q *queue) take(next *job) (jobs []*job) {
 
 // learn sizes the next transaction by one that succeeded, to take a fifth of its callers' patience.
 func (q *queue) learn(jobs []*job, took time.Duration) {
-	entries, patience := int64(0), time.Duration(0)
+	entries, patience := int64(countEntries(jobs)), time.Duration(0)
 	for _, j := range jobs {
-		entries, patience = entries+int64(len(j.entries)), max(patience, j.patience)
+		patience = max(patience, j.patience)
 	}
 	q.finished.Add(1)
 	q.pace.Store(int64(took))
@@ -111,5 +169,5 @@ func (q *queue) learn(jobs []*job, took time.Duration) {
 
 // backlog estimates how long a new job would wait.
 func (q *queue) backlog() time.Duration {
-	return time.Duration(q.pace.Load() * q.waiting.Load() / (workers * q.room.Load()))
+	return time.Duration(q.pace.Load() * q.waiting.Load() / (int64(q.workers) * q.room.Load()))
 }

@@ -116,7 +116,7 @@ func (t *transaction) flush(ctx context.Context, id store.CounterID) error {
 func (l *Ledger) transact(ctx context.Context, scratch *counter.Scratch, jobs []*job, lock bool) error {
 	var ids []store.CounterID
 	for _, j := range jobs {
-		for e := range j.unswapped {
+		for e := range j.pending {
 			ids = e.appendIDs(ids)
 		}
 	}
@@ -129,7 +129,7 @@ func (l *Ledger) transact(ctx context.Context, scratch *counter.Scratch, jobs []
 			if j.abandoned.Load() {
 				continue
 			}
-			for e := range j.unswapped {
+			for e := range j.pending {
 				if err := t.run(ctx, e); err != nil {
 					return err
 				}
@@ -142,7 +142,7 @@ func (l *Ledger) transact(ctx context.Context, scratch *counter.Scratch, jobs []
 }
 
 func (t *transaction) report(j *job) {
-	for e := range j.unswapped {
+	for e := range j.pending {
 		e.States = make([]counter.State, len(e.Call.Items))
 		for i := range e.Call.Items {
 			if it := &e.Call.Items[i]; isDurable(it) && t.row(idOf(it)).Shape == it.Policy.Shape {

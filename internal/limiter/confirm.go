@@ -123,7 +123,7 @@ func (l *Limiter) acceptLedger(a *attempt) {
 			if a.charged != nil && !completed {
 				l.undo(a, i, it.Outcome.Charged-truth.Charged)
 			}
-		case a.alone:
+		case a.alone, a.entry.States == nil:
 		case a.charged != nil && (final.Conflict || differ(it.Outcome, truth)),
 			a.adopted && !final.Conflict && !final.Dry,
 			!final.Conflict && it.Outcome.Retry != 0 && differ(it.Outcome, truth):

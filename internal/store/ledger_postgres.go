@@ -25,11 +25,11 @@ const (
 		LATERAL (SELECT ` + counterColumns + ` FROM counters WHERE series = wanted.series AND key = wanted.key OFFSET 0) AS c`
 	savePostgres = `INSERT INTO counters (` + counterColumns + `)
 		SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bytea[], $5::bigint[], $6::bigint[]) ` + overwriteCounter
-	chargePostgres = `INSERT INTO charges (` + chargeColumns + `) SELECT * FROM ` + unnestCharges + ` ON CONFLICT DO NOTHING`
-	unnestCharges  = `unnest($1::bigint[], $2::bytea[],
-		$3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[],
-		$11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::boolean[],
-		$16::text[], $17::text[], $18::text[], $19::text[], $20::text[], $21::text[])`
+	chargePostgres = `INSERT INTO charges (` + chargeColumns + `) SELECT ` + unnestCharges + ` ON CONFLICT DO NOTHING`
+	unnestCharges  = `unnest($1::bigint[]), unnest($2::bytea[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]),
+		unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]), unnest($9::bigint[]), unnest($10::bigint[]),
+		unnest($11::bigint[]), unnest($12::bigint[]), unnest($13::bigint[]), unnest($14::bigint[]), unnest($15::boolean[]),
+		unnest($16::text[]), unnest($17::text[]), unnest($18::text[]), unnest($19::text[]), unnest($20::text[]), unnest($21::text[])`
 )
 
 const overwriteCounter = `ON CONFLICT (series, key) DO UPDATE

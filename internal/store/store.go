@@ -108,6 +108,14 @@ func openFile(source string, size int) (*sql.DB, error) {
 	return db, nil
 }
 
+// Writers returns how many transactions of the ledger should write at once. That leaves connections for all else.
+func (s *Store) Writers() int {
+	if s.pool == nil {
+		return 1
+	}
+	return int(min(max(s.pool.Stat().MaxConns(), 2), connections)) / 2
+}
+
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error { return classify(s.reader.PingContext(ctx)) }
 
