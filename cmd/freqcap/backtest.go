@@ -20,7 +20,7 @@ const shownSubjects = 10
 
 type backtestCmd struct {
 	File   string `arg:"" help:"A policy file with the draft, or - for standard input."`
-	Events string `placeholder:"FILE" help:"Replay this event file, of up to 32 MB, in place of recorded traffic."`
+	Events string `placeholder:"FILE" help:"Replay this event file, of up to 64 MB, in place of recorded traffic."`
 	spanFlags
 	Timezone string `placeholder:"ZONE" help:"The zone of the file's times that have no offset; UTC by default."`
 	Prune    bool   `help:"Leave out the policies that the file does not have."`

@@ -4,10 +4,8 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"strconv"
 
 	"github.com/freqcap/freqcap/client"
-	"github.com/freqcap/freqcap/internal/words"
 )
 
 type countersCmd struct {
@@ -37,17 +35,7 @@ func (c *countersShow) standing(ctx context.Context, t *terminal, method string,
 	if err := c.call(ctx, method, "/v1/counters", query, nil, &limit); err != nil {
 		return err
 	}
-	amount := func(n *int64) string {
-		if n == nil {
-			return "unlimited"
-		}
-		return strconv.FormatInt(*n, 10)
-	}
-	return c.show(t, limit, func() {
-		table(t, "POLICY KEY USED LIMIT REMAINING RESETS", []client.Limit{limit}, func(l client.Limit) []string {
-			return []string{l.Policy, words.Key(l.Key), amount(&l.Used), amount(l.Limit), amount(l.Remaining), localTime(l.ResetAt)}
-		})
-	})
+	return c.show(t, limit, func() { printLimits(t, limit) })
 }
 
 type countersClear struct {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -94,12 +93,22 @@ func printDecision(t *terminal, r *client.Request, d *client.Decision) {
 		return
 	}
 	t.line("")
-	table(t, "POLICY KEY USED LIMIT REMAINING RESETS", d.Limits, func(l client.Limit) []string {
+	printLimits(t, d.Limits...)
+}
+
+func printLimits(t *terminal, limits ...client.Limit) {
+	amount := func(n *int64) string {
+		if n == nil {
+			return "unlimited"
+		}
+		return whole(*n)
+	}
+	table(t, "POLICY KEY USED LIMIT REMAINING RESETS", limits, func(l client.Limit) []string {
 		name := l.Policy
 		if l.WouldRefuse != nil {
 			name += map[bool]string{false: " (shadow)", true: " (shadow, would refuse)"}[*l.WouldRefuse]
 		}
-		return []string{name, words.Key(l.Key), strconv.FormatInt(l.Used, 10), numberOr(l.Limit, "unlimited"), numberOr(l.Remaining, ""), localTime(l.ResetAt)}
+		return []string{name, words.Key(l.Key), whole(l.Used), amount(l.Limit), amount(l.Remaining), localTime(l.ResetAt)}
 	})
 }
 
@@ -146,11 +155,4 @@ func roughly(ms int64) string {
 	}
 	unit := step.Milliseconds()
 	return policy.FormatDuration((ms + unit - 1) / unit * unit)
-}
-
-func numberOr(n *int64, absent string) string {
-	if n == nil {
-		return absent
-	}
-	return strconv.FormatInt(*n, 10)
 }

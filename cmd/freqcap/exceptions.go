@@ -6,11 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
-	"github.com/freqcap/freqcap/internal/replay"
 	"github.com/freqcap/freqcap/internal/words"
 )
 
@@ -21,15 +18,6 @@ type target struct {
 }
 
 func (a target) query() url.Values { return url.Values{"policy": {a.Policy}, "key": a.Values} }
-
-// instantFlag is a time on the command line. With no offset it is local.
-type instantFlag struct{ at client.Time }
-
-func (f *instantFlag) UnmarshalText(text []byte) error {
-	ms, err := replay.ParseTime(string(text), time.Local)
-	f.at = client.UnixMilli(ms)
-	return err
-}
 
 // setFlags belongs to the commands that set an override or a ban.
 type setFlags struct {

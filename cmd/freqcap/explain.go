@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,18 +13,6 @@ import (
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/words"
 )
-
-// segment escapes a value for a path, in which dots alone would mean something else.
-func segment(value string) string { return strings.ReplaceAll(url.PathEscape(value), ".", "%2E") }
-
-// addTo sets a parameter to the instant, if one was given.
-func (f instantFlag) addTo(query url.Values, name string) {
-	if !f.at.IsZero() {
-		query.Set(name, f.at.Format(time.RFC3339Nano))
-	}
-}
-
-func whole(n int64) string { return strconv.FormatInt(n, 10) }
 
 type explainCmd struct {
 	Subject string      `arg:"" help:"A subject, or any other value of a key, such as an IP address or a phone number."`

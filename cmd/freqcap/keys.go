@@ -72,7 +72,7 @@ type keysRevoke struct {
 
 func (c *keysRevoke) Run(ctx context.Context, t *terminal) error {
 	var key admin.Key
-	if err := c.call(ctx, http.MethodDelete, "/v1/keys/"+url.PathEscape(c.Name), url.Values{"reason": {c.Reason}}, nil, &key); err != nil {
+	if err := c.call(ctx, http.MethodDelete, "/v1/keys/"+segment(c.Name), url.Values{"reason": {c.Reason}}, nil, &key); err != nil {
 		return err
 	}
 	return c.show(t, key, func() { t.line("Revoked the key %s.", key.Name) })

@@ -44,9 +44,10 @@ func load[T any](ctx context.Context, t *terminal, c *exceptionsLoad, path strin
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
+	parts := partsOf(items)
 	send := func(dryRun bool) (sent int, err error) {
 		query := url.Values{"dry_run": {strconv.FormatBool(dryRun)}}
-		for part := range slices.Chunk(items, admin.MaxBulk) {
+		for _, part := range parts {
 			err := c.call(ctx, http.MethodPost, path, query, admin.Bulk[T]{Items: part}, &admin.Stored{})
 			if problem, ok := errors.AsType[*client.Problem](err); ok && len(problem.Errors) > 0 && problem.Errors[0].Line <= len(part) {
 				err = fmt.Errorf("%s: line %d: %s", c.File, lines[sent+max(problem.Errors[0].Line-1, 0)], problem.Errors[0].Message)
@@ -69,6 +70,24 @@ func load[T any](ctx context.Context, t *terminal, c *exceptionsLoad, path strin
 		done = "Stored %d."
 	}
 	return c.show(t, admin.Stored{Count: len(items)}, func() { t.line(done, len(items)) })
+}
+
+// maxPartBytes is the server's limit on a body, less what surrounds the items.
+const maxPartBytes = 8<<20 - 64
+
+// partsOf cuts items into as few calls as the server's limits allow.
+func partsOf[T any](items []T) (parts [][]T) {
+	for len(items) > 0 {
+		n, size := 0, 0
+		for ; n < min(len(items), admin.MaxBulk); n++ {
+			text, _ := json.Marshal(&items[n]) // the call reports an item that cannot be written
+			if size += len(text) + len(","); size > maxPartBytes && n > 0 {
+				break
+			}
+		}
+		parts, items = append(parts, items[:n]), items[n:]
+	}
+	return parts
 }
 
 // readItems returns the items of a file, and the line of each.

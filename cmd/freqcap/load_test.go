@@ -54,3 +54,13 @@ func TestLoadingASpreadsheet(t *testing.T) {
 		m.expect(file, "overrides load - --policy rename --reason r", 2, says)
 	}
 }
+
+func TestLongRowsTravelInMoreParts(t *testing.T) {
+	m := startManaged(t)
+	m.expect(renameFile(1), "apply -", 0)
+	file := []byte("key\n")
+	for i := range 9000 {
+		file = fmt.Appendf(file, "u%d\n", i)
+	}
+	m.expect(string(file), "bans load - --dry-run --policy rename --reason "+strings.Repeat("x", admin.MaxReasonBytes), 0, "9000 would be")
+}

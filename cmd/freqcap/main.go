@@ -81,7 +81,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	t := &terminal{in: stdin, out: stdout, err: stderr}
+	t := newTerminal(stdin, stdout, stderr)
 	if args[0] == completeWord {
 		complete(t, parser.Model.Node, args[1:])
 		return 0

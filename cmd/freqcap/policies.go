@@ -36,7 +36,7 @@ type policyName struct {
 }
 
 func (n policyName) path(below string) string {
-	return "/v1/policies/" + url.PathEscape(n.Name) + below
+	return "/v1/policies/" + segment(n.Name) + below
 }
 
 type policiesList struct {

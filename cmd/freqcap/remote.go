@@ -49,6 +49,9 @@ func (r *remote) connection() (*url.URL, string, error) {
 	return base, strings.TrimSpace(string(key)), nil
 }
 
+// segment escapes a value for a path, in which dots alone would mean something else.
+func segment(value string) string { return strings.ReplaceAll(url.PathEscape(value), ".", "%2E") }
+
 // typed is a body with its content type.
 type typed struct {
 	contentType string
@@ -67,7 +70,9 @@ func (r *remote) call(ctx context.Context, method, path string, query url.Values
 	// Following a redirect would turn a write into a GET, and report it as done.
 	web := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := web.Do(request)
-	if err != nil {
+	if errors.Is(ctx.Err(), context.Canceled) && err != nil {
+		return fmt.Errorf("interrupted before %s answered; a change that was sent may still be made", request.URL.Host)
+	} else if err != nil {
 		return fmt.Errorf("no answer from %s; is freqcap serve running there? (%w)", request.URL.Host, errors.Unwrap(err))
 	}
 	defer func() { _ = response.Body.Close() }()

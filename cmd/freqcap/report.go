@@ -3,40 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
-	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/audit"
-	"github.com/freqcap/freqcap/internal/policy"
 )
-
-// spanFlags belongs to the commands that look at a stretch of the past.
-type spanFlags struct {
-	Last  string      `placeholder:"SPAN" help:"How far back to look, such as 6h or 30d; a week by default."`
-	From  instantFlag `placeholder:"TIME" help:"Look from this time, such as 2027-01-04, in place of --last."`
-	Until instantFlag `placeholder:"TIME" help:"Look up to this time; now by default."`
-}
-
-func (f spanFlags) query() (url.Values, error) {
-	if f.Last != "" {
-		if !f.From.at.IsZero() || !f.Until.at.IsZero() {
-			return nil, errors.New("give --last, or --from and --until, not both")
-		}
-		length, err := policy.ParseDuration(f.Last)
-		if err != nil {
-			return nil, fmt.Errorf("--last: %w", err)
-		}
-		f.From.at = client.UnixMilli(time.Now().UnixMilli() - length)
-	}
-	query := url.Values{}
-	f.From.addTo(query, "from")
-	f.Until.addTo(query, "until")
-	return query, nil
-}
 
 type reportCmd struct {
 	Name string `arg:"" optional:"" help:"top-refused, at-cap, fan-out, refunders, shadow or traffic. Without it, they are described."`

@@ -19,6 +19,9 @@ import (
 	"github.com/freqcap/freqcap/internal/words"
 )
 
+// longestRetention stands for "forever", which a Duration cannot hold.
+const longestRetention = 100 * 365 * 24 * time.Hour
+
 type serveCmd struct {
 	Listen      string            `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
 	GRPCListen  string            `name:"grpc-listen" placeholder:"ADDRESS" help:"Also serve Envoy's rate limit protocol, over gRPC, here."`
@@ -54,7 +57,7 @@ func (c *serveCmd) Run(ctx context.Context, t *terminal) error {
 	if err != nil {
 		return fmt.Errorf("--retention: %w", err)
 	}
-	config.Audit = audit.Settings{Retention: time.Duration(retention) * time.Millisecond, Schedules: c.Audit}
+	config.Audit = audit.Settings{Retention: time.Duration(min(retention, longestRetention.Milliseconds())) * time.Millisecond, Schedules: c.Audit}
 	if c.Bootstrap != "" {
 		file, err := t.readFile(c.Bootstrap)
 		if err != nil {

@@ -22,6 +22,8 @@ import (
 type terminal struct {
 	in       io.Reader
 	out, err io.Writer
+	// screen is true if out is not a file or a pipe. Then nothing that goes through write can control it either.
+	screen bool
 	// failed is the first error in printing, which fails the command.
 	failed error
 }
@@ -44,7 +46,19 @@ func (o output) show(t *terminal, value any, forPeople func()) error {
 	return err
 }
 
+func newTerminal(in io.Reader, out, errs io.Writer) *terminal {
+	t := &terminal{in: in, out: out, err: errs}
+	if file, ok := out.(*os.File); ok {
+		info, err := file.Stat()
+		t.screen = err == nil && info.Mode()&os.ModeCharDevice != 0
+	}
+	return t
+}
+
 func (t *terminal) write(data []byte) {
+	if t.screen {
+		data = []byte(spellOut(string(data), "\n\t\x7f")) // JSON cannot read DEL spelt out, and it does nothing
+	}
 	_, err := t.out.Write(data)
 	t.failed = cmp.Or(t.failed, err)
 }
@@ -84,10 +98,12 @@ func table[T any](t *terminal, header string, items []T, row func(T) []string) {
 }
 
 // harmless spells out the characters that would control a terminal or reorder a line.
-func harmless(text string) string {
+func harmless(text string) string { return spellOut(text, "") }
+
+func spellOut(text, except string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(except, r) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)
@@ -95,6 +111,8 @@ func harmless(text string) string {
 	}
 	return safe.String()
 }
+
+func whole(n int64) string { return strconv.FormatInt(n, 10) }
 
 // localTime writes an instant in the local zone, and the zero time as "".
 func localTime(t client.Time) string {
