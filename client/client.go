@@ -54,9 +54,12 @@ func New(config Config) (*Client, error) {
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	if config.Transport == nil {
-		// An idle connection is dropped before the service would drop it, under a call.
+		// An idle connection is dropped before the service would drop it, under a call. Over HTTP/2 a
+		// timeout does not end the connection, so only a ping shows that one was lost.
+		silence := max(config.Timeout, time.Second)
 		config.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 16,
-			IdleConnTimeout: 50 * time.Second, TLSHandshakeTimeout: config.Timeout}
+			IdleConnTimeout: 50 * time.Second, TLSHandshakeTimeout: config.Timeout,
+			HTTP2: &http.HTTP2Config{SendPingTimeout: silence, PingTimeout: silence}}
 	}
 	return &Client{config: config}, nil
 }

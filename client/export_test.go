@@ -7,3 +7,5 @@ func (c *Client) Queued() int {
 	defer c.queue.mu.Unlock()
 	return len(c.queue.waiting)
 }
+
+func (c *Client) Transport() any { return c.config.Transport }
