@@ -42,6 +42,7 @@ var suites = []suite{
 	{"calls", callsSuite},
 	{"stores", storesSuite},
 	{"commands", commandsSuite},
+	{"console", consoleSuite},
 	{"overload", overloadSuite},
 	{"history", historySuite},
 }

@@ -40,6 +40,9 @@ func TestEveryTemplateIsAPolicy(t *testing.T) {
 		p.post("/editor", p.get("/editor?template="+name).form("do", "save shadow")).is(303)
 	}
 	p.get("/policies").is(200, "8 policies", "500 where plan is pro", "Each IP network may")
+	p.get("/policies?mode=shadow&q=NETWORK").is(200, "1 policy", "sign-ups-per-network")
+	p.post("/policies/api-rate/mode?replaces=1&mode=enforce", nil).is(303)
+	p.get("/policies?mode=enforce").is(200, "1 policy", "api-rate")
 	p.post("/editor", p.get("/editor?template=daily").form("do", "review")).is(200, "Taken by another policy")
 }
 
@@ -77,19 +80,4 @@ func TestEnforcingWhatWouldFailAsksFirst(t *testing.T) {
 	asked := p.post("/policies/sms/mode?replaces=1&mode=enforce", nil).is(400, "Enforce it anyway?", "phone")
 	p.post(html.UnescapeString(asked.find(`data-sheet method="post" action="([^"]+)"`)), nil).is(303)
 	p.get("/policies/sms").is(200, "Enforced")
-}
-
-func BenchmarkPagesWith5000Policies(b *testing.B) {
-	policies := make([]string, 5000)
-	for i := range policies {
-		policies[i] = fmt.Sprintf("{name: p%d, action: a%[1]d, limit: 5, per: 1d, algorithm: sliding}", i)
-	}
-	p := start(b, server.Config{}, policies...).signIn(adminKey)
-	for _, path := range []string{"/", "/policies", "/policies?q=a4999", "/policies/p1", "/editor?policy=p1", "/history", "/bans/set"} {
-		b.Run(path, func(b *testing.B) {
-			for b.Loop() {
-				p.get(path).is(200)
-			}
-		})
-	}
 }
