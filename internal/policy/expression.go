@@ -18,11 +18,10 @@ const maxExpressionCost = 200_000
 // expression is compiled CEL. It never changes, and policies share it.
 type expression struct {
 	// normal is the source with its spacing and quotes made uniform.
-	normal   string
-	output   *cel.Type
-	program  cel.Program
-	shortcut shortcut
-	// constant is the value of a literal, and attribute the names in a bare attrs.x.y.
+	normal  string
+	output  *cel.Type
+	program cel.Program
+	// constant is the value of a literal, and attribute the names in a bare attrs.x.y. Neither needs the program.
 	constant  any
 	attribute []string
 	// subnet is set for a bare call of subnet, and gloss for a condition that can be put in words.
@@ -144,7 +143,7 @@ func explain(text string, issue *cel.Error) error {
 
 // inspect notes what the expression reads, and refuses literal arguments that could never work.
 func (e *expression) inspect(root ast.Expr) (err error) {
-	e.shortcut, e.attribute, e.subnet, e.gloss = shortcutOf(root), attributePath(root), subnetOf(root), gloss(root)
+	e.attribute, e.subnet, e.gloss = attributePath(root), subnetOf(root), gloss(root)
 	if root.Kind() == ast.LiteralKind {
 		e.constant = scalar(root.AsLiteral())
 	}

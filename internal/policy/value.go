@@ -20,16 +20,19 @@ func (l lack) Error() string { return fmt.Sprintf("needs %.100s, which the reque
 // value evaluates the expression to one of the types in Input.Attrs, or to a uint64 or nil.
 // In a key, an absent subject is an error unless the expression tests for it.
 func (e *expression) value(in *Input, inKey bool) (any, error) {
-	if value := e.shortcut(in.Attrs); value != nil {
-		return value, nil
+	if e.constant != nil {
+		return e.constant, nil
 	}
 	if e.attribute != nil {
-		return nil, lack(attributeName(e.attribute))
+		var value any = in.Attrs
+		for _, name := range e.attribute {
+			holder, _ := value.(map[string]any)
+			if value = holder[name]; value == nil {
+				return nil, lack(attributeName(e.attribute))
+			}
+		}
+		return value, nil
 	}
-	return e.interpret(in, inKey)
-}
-
-func (e *expression) interpret(in *Input, inKey bool) (any, error) {
 	a, _ := activations.Get().(*activation)
 	a.Input = *in
 	result, _, err := e.program.Eval(a)
