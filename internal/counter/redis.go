@@ -60,6 +60,11 @@ func NewRedis(config RedisConfig) (*Redis, error) {
 	// The timeouts also bound how long a hung node holds up the search for a new master.
 	patience := max(time.Second, config.Timeout)
 	options.ContextTimeoutEnabled, options.DialTimeout, options.ReadTimeout = true, patience, patience
+	if options.MasterName != "" {
+		// DialTimeout here covers asking the sentinels too. go-redis leaves a hung one only if it has time left.
+		options.Dialer = redis.NewDialer(&redis.Options{DialTimeout: patience, TLSConfig: options.TLSConfig})
+		options.DialTimeout += patience / 2
+	}
 	options.MaxRetries, options.DialerRetries = -1, 1
 	options.Protocol, options.DisableIdentity = 2, true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
