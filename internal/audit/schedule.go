@@ -64,6 +64,9 @@ func parseSchedule(spec string) (cron.Schedule, error) {
 	}
 	schedule, err := cron.ParseStandard(spec + " ") // the parser panics on a zone that no space follows
 	if every, ok := schedule.(cron.ConstantDelaySchedule); ok {
+		if every.Delay <= time.Second { // the parser makes a second of anything less, even of 0
+			return nil, errors.New("@every needs 2s or more")
+		}
 		return aligned(every.Delay), nil
 	}
 	if err == nil && schedule.Next(time.Now()).IsZero() {
