@@ -6,7 +6,10 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/cost"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/ext"
 )
 
@@ -71,4 +74,20 @@ func (requestSizes) EstimateCallCost(_, overload string, _ *cost.AstNode, _ []co
 		return nil
 	}
 	return &cost.CallEstimate{CostEstimate: cost.FixedCostEstimate(10), ResultSize: &cost.SizeEstimate{Max: 43}}
+}
+
+// listSearches prices `in` by the length of its list. CEL does so only where it knows beforehand
+// that it is a list, which of an attribute it never does.
+type listSearches struct{}
+
+func (listSearches) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+	if function != operators.In {
+		return nil
+	}
+	list, ok := args[1].(traits.Lister)
+	if !ok {
+		return nil
+	}
+	length, _ := list.Size().ConvertToType(types.UintType).(types.Uint)
+	return new(uint64(length))
 }

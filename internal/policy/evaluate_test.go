@@ -132,6 +132,8 @@ func TestCostlyExpressionsAreStopped(t *testing.T) {
 		"when: (" + nested + ").all(x, x == x)":                  "cost limit",
 		"when: attrs.list.all(a, a >= 0)":                        "keys",
 		"when: attrs.list.all(a, attrs.list.all(b, a + b >= 0))": "cost limit",
+		"when: attrs.list.all(a, a in attrs.list)":               "cost limit",
+		"when: 899 in attrs.list":                                "keys",
 		"when: attrs.text.replace('x', attrs.text) == ''":        "1 MB",
 		"when: attrs.text.split('').join(attrs.text) == ''":      "1 MB",
 		"when: -1 in " + doubled:                                 "cost limit",

@@ -90,7 +90,7 @@ func newExpression(text string) (*expression, error) {
 	// overlooks lists within lists, which one loop after another can make huge.
 	loops := ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.ComprehensionKind))
 	if estimate, err := env.EstimateCost(checked, requestSizes{}); err != nil || estimate.Max > maxExpressionCost || len(loops) > 1 {
-		options = append(options, cel.CostLimit(maxExpressionCost), cel.MemoryLimit(maxBuiltBytes))
+		options = append(options, cel.CostTracking(listSearches{}), cel.CostLimit(maxExpressionCost), cel.MemoryLimit(maxBuiltBytes))
 	}
 	if e.program, err = env.Program(checked, options...); err != nil {
 		return nil, fmt.Errorf("%.60q cannot be worked out: %.200s", text, printable(err.Error()))
