@@ -165,7 +165,7 @@ func (e *expression) inspect(root ast.Expr) (err error) {
 		case name == "subnet" && (exceeds(args[1], 32) || exceeds(args[2], 128)):
 			err = errors.New(subnetBits)
 		case clockFunctions[name] != "" && len(args) == 1:
-			if zone, ok := args[0].AsLiteral().(types.String); ok && !isOffset(string(zone)) && loadZone(string(zone)) == nil {
+			if zone, ok := args[0].AsLiteral().(types.String); ok && types.IsError(inZone(name)(types.Timestamp{}, zone)) {
 				err = fmt.Errorf("%.60q is not %s", zone, zoneOrOffset)
 			}
 		}

@@ -98,6 +98,7 @@ var wrongFields = []struct{ lines, field, says string }{
 	{"when: subject.matches('(')", "when", "does not compile"},
 	{"when: subject.matches(attrs.pattern)", "when", "must be written out"},
 	{"when: now.getHours('Mars/Base') > 8", "when", "IANA"},
+	{"when: now.getHours('UTC+08:00') > 8", "when", "an offset such as +08:00"},
 	{"when: '[1].map(x, {x: x}) == []'", "when", "keys of a map"},
 	{"when: size([1]" + strings.Repeat(".map(x, [x])", 40) + ") > 0", "when", "too many lists"},
 	{"cost: subject", "cost", "whole number"},
