@@ -61,6 +61,7 @@ func TestEvaluate(t *testing.T) {
 		{"when: attrs.staff", "u", nil, "needs attrs.staff, which the request lacks"},
 		{"when: attrs.staff", "u", attrs{"staff": "yes"}, "attrs.staff to be true or false"},
 		{"when: attrs.user.age > 3", "u", attrs{"user": attrs{}}, "needs attrs.user.age,"},
+		{"when: attrs.user.id == attrs.owner.id", "u", attrs{"user": attrs{"id": "a"}, "owner": attrs{}}, "needs attrs.owner.id,"},
 		{"when: attrs['x-y'] > 3", "u", nil, "needs attrs.x-y,"},
 		{"when: attrs.n > 3", "u", attrs{"n": "four"}, "wrong type"},
 		{"when: has(attrs.staff) && attrs.staff", "u", nil, "does not apply"},

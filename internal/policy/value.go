@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -24,14 +23,10 @@ func (e *expression) value(in *Input, inKey bool) (any, error) {
 		return e.constant, nil
 	}
 	if e.attribute != nil {
-		var value any = in.Attrs
-		for _, name := range e.attribute {
-			holder, _ := value.(map[string]any)
-			if value = holder[name]; value == nil {
-				return nil, lack(attributeName(e.attribute))
-			}
+		if value, _ := in.follow(e.attribute); value != nil {
+			return value, nil
 		}
-		return value, nil
+		return nil, lack(attributeName(e.attribute))
 	}
 	a, _ := activations.Get().(*activation)
 	a.Input = *in
@@ -43,17 +38,31 @@ func (e *expression) value(in *Input, inKey bool) (any, error) {
 	case lacksSubject:
 		return nil, lack("a subject")
 	case err != nil:
-		return nil, e.failure(err)
+		return nil, e.failure(in, err)
 	}
 	return native(result), nil
 }
 
+// follow returns the attribute at a path, or nil and the name at which the path ends early.
+func (in *Input) follow(path []string) (value any, missing string) {
+	value = in.Attrs
+	for _, name := range path {
+		holder, _ := value.(map[string]any)
+		if value = holder[name]; value == nil {
+			return nil, name
+		}
+	}
+	return value, ""
+}
+
 func attributeName(path []string) string { return "attrs." + strings.Join(path, ".") }
 
-func (e *expression) failure(err error) error {
+func (e *expression) failure(in *Input, err error) error {
 	if key, ok := strings.CutPrefix(err.Error(), "no such key: "); ok {
-		if i := slices.IndexFunc(e.attributes, func(path []string) bool { return slices.Contains(path, key) }); i >= 0 {
-			return lack(attributeName(e.attributes[i]))
+		for _, path := range e.attributes {
+			if value, missing := in.follow(path); value == nil && missing == key {
+				return lack(attributeName(path))
+			}
 		}
 	}
 	cause := printable(err.Error())
