@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,11 @@ var (
 		codes.SQLITE_FULL, codes.SQLITE_CANTOPEN}
 )
 
+// PgBouncer gives every error this code, so only its words tell a wrong login from a server that is down.
+const protocolViolation = "08P01"
+
+var refusedLogin = regexp.MustCompile(`authentication failed|no such (user|database)|(role|database) ".*" does not exist`)
+
 func isOutage(err error) bool {
 	var (
 		connect  *pgconn.ConnectError
@@ -50,6 +56,8 @@ func isOutage(err error) bool {
 		embedded *sqlite.Error
 	)
 	switch {
+	case errors.As(err, &postgres) && postgres.Code == protocolViolation:
+		return !refusedLogin.MatchString(postgres.Message)
 	case errors.As(err, &postgres):
 		return slices.Contains(outageClasses, fmt.Sprintf("%.2s", postgres.Code)) || slices.Contains(outageStates, postgres.Code)
 	case errors.As(err, &connect), errors.As(err, &network):

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,10 @@ const (
 	connectTimeout = 5 * time.Second
 )
 
+// strayAt matches a URL whose password holds a bare @ or /. pgx takes the rest of it for the host or
+// the database, and names those in its errors.
+var strayAt = regexp.MustCompile(`^postgres(ql)?://([^@/]*@|[^@/?]*/)[^?]*@`)
+
 // Store is the database. It is safe for concurrent use.
 type Store struct {
 	// pool is nil on SQLite.
@@ -39,7 +44,7 @@ type Store struct {
 // Unless the URL says otherwise, it uses nothing that a transaction-mode pooler would break.
 func OpenPostgres(address string) (*Store, error) {
 	config, err := pgxpool.ParseConfig(address)
-	if err != nil {
+	if err != nil || strayAt.MatchString(address) {
 		// The cause quotes the URL, and hides its password only where it could parse it.
 		return nil, fault.Invalid.Errorf("the Postgres URL or one of its settings is not valid: " +
 			"write postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded")

@@ -172,6 +172,39 @@ func TestErrorsNeverShowThePassword(t *testing.T) {
 	}
 }
 
+func TestAPasswordThatWouldPassForAHostOrDatabaseIsRefused(t *testing.T) {
+	for address, valid := range map[string]bool{
+		"postgres://u:a@hunter2@127.0.0.1/db":              false,
+		"postgres://u:a?b@hunter2@127.0.0.1/db":            false,
+		"postgresql://u:12/hunter2@127.0.0.1/db":           false,
+		"postgres://u:a%40b@127.0.0.1/d%40b":               true,
+		"postgres://127.0.0.1/db?user=u@shop&password=a@b": true,
+		"host=127.0.0.1 user=u@shop password=a/b@c":        true,
+	} {
+		s, err := store.OpenPostgres(address)
+		if err == nil {
+			err = s.Close()
+		}
+		if (err == nil) != valid {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
+func TestALoginThatPgBouncerRefusesIsNoOutage(t *testing.T) {
+	direct := testenv.Postgres(t)
+	withPassword := strings.Replace(direct, "postgres@", "postgres:wrong@", 1)
+	for address, want := range map[string]string{
+		strings.Replace(testenv.PgBouncer(t, direct), "/test_", "/no_", 1):                         "does not exist",
+		testenv.PgBouncer(t, withPassword, "auth_type = scram-sha-256", "auth_file = "+os.DevNull): "authentication failed",
+	} {
+		err := storetest.Postgres(t, address).Open().Migrate(t.Context())
+		if err == nil || fault.KindOf(err) == fault.Unavailable || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %q, and no outage", err, want)
+		}
+	}
+}
+
 func TestSQLiteTakesAnyPath(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "50% #1? 数据.db")
 	s, err := store.OpenSQLite(path)

@@ -5,13 +5,15 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
 // PgBouncer puts a pooler in transaction mode before the database at
 // postgresURL, and returns the same URL through it. Clients share four server
 // connections in turn, so whatever leans on session state soon fails.
-func PgBouncer(t TB, postgresURL string) string {
+// Settings, as in "auth_type = md5", take precedence.
+func PgBouncer(t TB, postgresURL string, settings ...string) string {
 	t.Helper()
 	program := Program(t, "pgbouncer")
 	target, err := url.Parse(postgresURL)
@@ -29,7 +31,8 @@ pool_mode = transaction
 default_pool_size = 4
 server_round_robin = 1
 max_client_conn = 300
-`, target.Hostname(), target.Port(), target.User.Username(), portOf(addr))
+%s
+`, target.Hostname(), target.Port(), target.User.Username(), portOf(addr), strings.Join(settings, "\n"))
 	file := filepath.Join(dir, "pgbouncer.ini")
 	check(t, os.WriteFile(file, []byte(config), 0o600))
 	check(t, os.Chmod(file, 0o644))
