@@ -67,6 +67,7 @@ func TestEveryCallNeedsItsRole(t *testing.T) {
 		attempts["Policies"] = attempt{catalog.RoleViewer, errOf(r.Policies(ctx, c, ""))}
 		attempts["Try"] = attempt{catalog.RoleViewer, errOf(r.Try(ctx, c, spec("a"), admin.Trial{Request: client.Request{Action: "a", Subject: "u1"}, Times: 1}))}
 		attempts["Export"] = attempt{catalog.RoleViewer, errOf(r.Export(ctx, c))}
+		attempts["Snapshot"] = attempt{catalog.RoleViewer, errOf(r.Snapshot(ctx, c))}
 		attempts["Overrides"] = attempt{catalog.RoleViewer, errOf(r.Overrides(ctx, c, admin.ExceptionFilter{}))}
 		attempts["Bans"] = attempt{catalog.RoleViewer, errOf(r.Bans(ctx, c, admin.ExceptionFilter{}))}
 		attempts["History"] = attempt{catalog.RoleViewer, errOf(r.History(ctx, c, admin.HistoryFilter{}))}
