@@ -69,6 +69,9 @@ func parseSchedule(spec string) (cron.Schedule, error) {
 		}
 		return aligned(every.Delay), nil
 	}
+	if fields, ok := schedule.(*cron.SpecSchedule); ok && fields.Location == time.Local {
+		return nil, errors.New("replicas may not agree on the zone Local; name one, such as Europe/Berlin")
+	}
 	if err == nil && schedule.Next(time.Now()).IsZero() {
 		err = errors.New("that day never comes")
 	}
