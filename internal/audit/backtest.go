@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -145,12 +146,37 @@ func (a *Auditor) newTrial(ctx context.Context, caller *catalog.Caller, d Draft)
 	if err != nil {
 		return nil, err
 	}
+	t.replayed = t.actionsToReplay()
 	for i, specs := range [][]policy.Spec{today, draft} {
+		specs = slices.DeleteFunc(specs, t.isApart)
+		for _, spec := range specs {
+			t.involved = append(t.involved, spec.Name)
+		}
 		if t.catalogs[i], err = catalog.Of(specs); err != nil {
 			return nil, err
 		}
 	}
+	t.involved = distinct(t.involved)
 	return t, nil
+}
+
+func (t *trial) actionsToReplay() []string {
+	actions := slices.Clone(t.status.Actions)
+	for _, p := range t.set.All() {
+		if slices.ContainsFunc(p.Spec.Action, func(a string) bool { return policy.MatchAny(t.status.Actions, a) }) ||
+			slices.ContainsFunc(t.status.Actions, func(a string) bool { return policy.MatchAny(p.Spec.Action, a) }) {
+			actions = append(actions, p.Spec.Action...)
+		}
+	}
+	return distinct(actions)
+}
+
+// isApart reports whether a policy is unchanged, and certain to meet no replayed event.
+func (t *trial) isApart(spec policy.Spec) bool {
+	if _, changed := slices.BinarySearch(t.status.Policies, spec.Name); changed {
+		return false
+	}
+	return !slices.ContainsFunc(spec.Action, func(a string) bool { return strings.Contains(a, "*") || policy.MatchAny(t.replayed, a) })
 }
 
 // compare returns the two sets of policies, and notes which differ.

@@ -57,3 +57,16 @@ func TestAnotherReplicaCancelsABacktest(t *testing.T) {
 	must(other.Admin.CancelBacktest(t.Context(), root, must(other.Auditor.Backtests(t.Context(), 0, 1))[0].ID))
 	equal(t, other.follow((<-started).ID).State, audit.Cancelled)
 }
+
+func TestABacktestKeepsThePoliciesThatShareItsEvents(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		s.apply("posts action: 'post.*', limit: 9, per: 1d, algorithm: fixed", "photos action: '*.photo', limit: 1, per: 1d, algorithm: fixed",
+			"links action: post.link, limit: 1, per: 1d, algorithm: fixed", "apart limit: 1, per: 1d, algorithm: fixed")
+		s.override("photos", "u1", 3)
+		s.override("links", "u1", 2)
+		s.times(4, call("post.photo", "u1"))
+		s.times(4, call("post.link", "u1"))
+		r := s.backtest(audit.Draft{}, "posts action: 'post.*', limit: 8, per: 1d, algorithm: fixed").Result
+		equal(t, []int64{r.Today.Events, r.Draft.Events}, []int64{3, 3})
+	})
+}

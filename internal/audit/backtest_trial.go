@@ -51,6 +51,8 @@ type trial struct {
 	engines  [2]*limiter.Limiter
 	// replayed holds the patterns of the changed policies, and of those that share an action with one.
 	replayed []string
+	// involved names the policies that a replayed event may meet. Only they and their exceptions are loaded.
+	involved []string
 	pace     *pacer
 
 	events, imported int64
@@ -89,17 +91,9 @@ func (t *trial) prepare(ctx context.Context) error {
 	for _, name := range t.status.Policies {
 		t.policyResults[name] = &PolicyResult{Name: name}
 	}
-	t.replayed = slices.Clone(t.status.Actions)
-	for _, p := range t.set.All() {
-		if slices.ContainsFunc(p.Spec.Action, func(a string) bool { return policy.MatchAny(t.status.Actions, a) }) ||
-			slices.ContainsFunc(t.status.Actions, func(a string) bool { return policy.MatchAny(p.Spec.Action, a) }) {
-			t.replayed = append(t.replayed, p.Spec.Action...)
-		}
-	}
-	t.replayed = distinct(t.replayed)
 	var granted []store.Exception
 	for _, bans := range []bool{false, true} {
-		err := t.eachException(ctx, store.ExceptionFilter{Bans: bans}, func(x *store.Exception) {
+		err := t.eachException(ctx, store.ExceptionFilter{Bans: bans, Policies: t.involved}, func(x *store.Exception) {
 			if x.Kind != store.LadderBan { // the replay starts those itself
 				granted = append(granted, *x)
 			}

@@ -171,22 +171,26 @@ func keysFor(p *policy.Policy, value string, now int64) []policy.Key {
 
 // guessKeys finds the counters that the timeline may not show: those used long ago, or under a flood.
 func (in *inquiry) guessKeys(ctx context.Context) error {
-	value := in.query.Subject
+	value, compound := in.query.Subject, map[int64]string{}
 	for _, p := range in.set.All() {
-		var keys []policy.Key
 		switch by := p.ByParts(); {
 		case !in.wants(p.Name):
+		case len(by) == 1 && by[0] == "subject":
+			in.consider(p.Name, policy.KeyOf(value), false)
 		case len(by) == 1 && (strings.Contains(by[0], "subject") || strings.Contains(by[0], "attrs")):
-			keys = append(keysFor(p, value, in.now()), policy.KeyOf(value))
-		case len(by) > 1 && p.Durable:
-			var err error
-			if keys, err = in.store.KeysFrom(ctx, p.Series, value, maxCounters); err != nil {
-				return err
+			for _, key := range append(keysFor(p, value, in.now()), policy.KeyOf(value)) {
+				in.consider(p.Name, key, false)
 			}
+		case len(by) > 1 && p.Durable:
+			compound[p.Series] = p.Name
 		}
-		for _, key := range keys {
-			in.consider(p.Name, key, false)
-		}
+	}
+	stored, err := in.store.KeysFrom(ctx, slices.Collect(maps.Keys(compound)), value, maxCounters)
+	if err != nil {
+		return err
+	}
+	for _, id := range stored {
+		in.consider(compound[id.Series], id.Key, false)
 	}
 	// The refusals of an address are filed under its network.
 	derived := map[string]bool{}

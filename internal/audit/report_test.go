@@ -131,3 +131,19 @@ func TestCSVRunsNoFormula(t *testing.T) {
 	}
 	equal(t, string(r.CSV()), "\uFEFFkey\n'=1\n\" '+1\"\n\"\t'@a\"\na;'-1\na-1\n")
 }
+
+func TestExplainFindsTheStoredKeysOfEachPolicy(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		const rule = " by: [subject, attrs.item], limit: 1, per: 1d, algorithm: fixed"
+		s.apply("a"+rule, "b"+rule, "c"+rule, "d"+rule)
+		for name, items := range map[string]int{"a": 2, "b": 5, "c": 0, "d": 2} {
+			for i := range items {
+				s.times(1, call(name, "u1", "item", fmt.Sprint(i)))
+			}
+			s.times(1, call(name, "u10", "item", "x"))
+		}
+		succeeds(t, s.Flush(t.Context()))
+		must(s.db.Exec(`DELETE FROM decisions`))
+		equal(t, len(must(s.Admin.Explain(t.Context(), root, audit.ExplainQuery{Subject: "u1"})).Counters), 9)
+	})
+}

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
@@ -32,7 +33,8 @@ func (c *Console) review(v *visit, e *editor) error {
 	r := &review{}
 	enforced := inMode(e.Spec, policy.Enforce)
 	var failures []string
-	for _, spec := range []policy.Spec{enforced, e.Spec} {
+	sameMode := func(a, b policy.Spec) bool { return a.Mode == b.Mode }
+	for _, spec := range slices.CompactFunc([]policy.Spec{enforced, e.Spec}, sameMode) {
 		outcome, err := c.admin.PutPolicy(v.ctx(), v.Caller, spec, e.Replaces, admin.Options{DryRun: true})
 		if err != nil {
 			return err

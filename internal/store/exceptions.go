@@ -71,11 +71,12 @@ func scanException(rows *sql.Rows) (x Exception, err error) {
 	return x, err
 }
 
-// ExceptionFilter chooses among the overrides, or among the bans. Policy, Key and After may be left out.
+// ExceptionFilter chooses among the overrides, or among the bans. Policy, Policies, Key and After may be left out.
 type ExceptionFilter struct {
-	Bans   bool
-	Policy string
-	Key    *policy.Key
+	Bans     bool
+	Policy   string
+	Policies []string
+	Key      *policy.Key
 	// EndsAfter leaves out what has ended by this instant.
 	EndsAfter int64
 	// After is the last exception of the page before.
@@ -90,6 +91,7 @@ func (v View) Exceptions(ctx context.Context, f ExceptionFilter) ([]Exception, e
 	c.addIf(f.Bans, `kind <> ?`, string(Override))
 	c.addIf(!f.Bans, `kind = ?`, string(Override))
 	c.addIf(f.Policy != "", `policy = ?`, f.Policy)
+	addIn(&c, "policy", f.Policies, asText)
 	if f.Key != nil {
 		c.add(`key = ?`, []byte(*f.Key))
 	}

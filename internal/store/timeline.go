@@ -49,10 +49,28 @@ func (s *Store) ChargesOf(ctx context.Context, id CounterID, before int64, limit
 		ORDER BY at DESC, id DESC LIMIT %d`, chargeColumns, limit), id.Series, []byte(id.Key), before)
 }
 
-// KeysFrom returns up to limit keys of a series that start with this value.
-func (s *Store) KeysFrom(ctx context.Context, series int64, value string, limit int) ([]policy.Key, error) {
-	return collect(ctx, s.reader, scanOne[policy.Key], fmt.Sprintf(`SELECT key FROM counters WHERE series = $1 AND key >= $2 AND key < $3
-		ORDER BY key LIMIT %d`, limit), series, []byte(value+"\x00"), []byte(value+"\x01"))
+// KeysFrom returns, for each series, up to limit keys that start with this value.
+func (s *Store) KeysFrom(ctx context.Context, series []int64, value string, limit int) (all []CounterID, err error) {
+	for series = slices.Sorted(slices.Values(series)); len(series) > 0; {
+		var c conditions
+		asked := series[:min(len(series), 1000)]
+		addIn(&c, "series", asked, func(n int64) any { return n })
+		c.add(`key >= ? AND key < ?`, []byte(value+"\x00"), []byte(value+"\x01"))
+		found, err := collect(ctx, s.reader, func(rows *sql.Rows) (id CounterID, err error) {
+			err = rows.Scan(&id.Series, &id.Key)
+			return id, err
+		}, fmt.Sprintf(`SELECT series, key FROM counters%s ORDER BY series, key LIMIT %d`, c.where(), limit), c.args...)
+		if err != nil {
+			return nil, err
+		}
+		next := slices.Max(asked) + 1
+		if len(found) == limit { // the last series is read again, unless it had the whole limit to itself
+			next = max(found[limit-1].Series, found[0].Series+1)
+		}
+		all = append(all, slices.DeleteFunc(found, func(id CounterID) bool { return id.Series >= next })...)
+		series = slices.DeleteFunc(series, func(n int64) bool { return n < next })
+	}
+	return all, nil
 }
 
 // addPart requires that one of the values of the column `key` is this one.
