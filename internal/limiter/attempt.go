@@ -4,6 +4,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 )
 
@@ -120,13 +121,13 @@ func (a *attempt) overlaps(counters map[counterID]bool) bool {
 	return false
 }
 
-// addTo adds the counters whose policies have a ladder.
-func (a *attempt) addTo(counters map[counterID]bool) map[counterID]bool {
+// addTo adds the counters of the chosen policies.
+func (a *attempt) addTo(counters map[counterID]bool, chosen func(*policy.Policy) bool) map[counterID]bool {
 	if counters == nil {
 		counters = map[counterID]bool{}
 	}
 	for i := range a.call.Items {
-		if it := &a.call.Items[i]; it.Policy.Ladder != nil {
+		if it := &a.call.Items[i]; chosen(it.Policy) {
 			counters[counterID{it.Policy.Series, it.Key}] = true
 		}
 	}

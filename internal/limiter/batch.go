@@ -84,7 +84,7 @@ func (l *Limiter) decideFirst(ctx context.Context, queue []*attempt) []*attempt 
 			break
 		}
 		if a.mayStrike && len(queue) > 1 {
-			strikable = a.addTo(strikable)
+			strikable = a.addTo(strikable, func(p *policy.Policy) bool { return p.Ladder != nil })
 		}
 		if a.live() {
 			run = append(run, a)

@@ -10,6 +10,7 @@ import (
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
 )
@@ -42,6 +43,21 @@ func (l *Limiter) confirm(deadline time.Time, round []*attempt) {
 			l.withoutLedger(a)
 		default:
 			a.answer.Err = err
+		}
+	}
+	reopen(round)
+}
+
+// reopen gives another round to requests that Redis refused over an earlier one's charge, which the ledger then refused.
+func reopen(round []*attempt) {
+	var overturned map[counterID]bool
+	for _, a := range round {
+		switch {
+		case !a.live() || a.allowed():
+		case a.charged != nil && a.entry != nil:
+			overturned = a.addTo(overturned, func(*policy.Policy) bool { return true })
+		case len(overturned) > 0 && !a.alone && !a.call.Conflict && a.overlaps(overturned):
+			a.again = true
 		}
 	}
 }

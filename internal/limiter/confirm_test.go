@@ -9,6 +9,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/request"
 )
 
 // inRedis runs an item on the counter of u in the keyspace alone, and returns its usage.
@@ -42,6 +43,23 @@ func TestTheRowAnswersWhateverRedisCounted(t *testing.T) {
 		r.admits(0, 1)
 		w.at(day)
 		r.admits(8, 9)
+	})
+}
+
+func TestAChargeThatTheLedgerRefusesCostsTheRestOfItsBatchNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		r := w.replica().apply(cap1(5, "per: day, algorithm: fixed"))
+		r.admits(4, 4)
+		r.inRedis(counter.Item{Verb: counter.Put})
+		var events []request.Event
+		for _, cost := range []int64{5, 1, 1} {
+			events = append(events, request.Event{At: r.Now(), Request: client.Request{Action: "a", Subject: "u", Cost: &cost}})
+		}
+		for i, answer := range r.Batch(t.Context(), events) {
+			if must(t, answer.Err); answer.Decision.Allowed != (i == 1) {
+				t.Errorf("request %d: %+v", i, answer.Decision)
+			}
+		}
 	})
 }
 
