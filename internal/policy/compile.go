@@ -78,9 +78,13 @@ func (c *compiler) naming() {
 		field := indexed("action", i)
 		if c.text(field, &s.Action[i], maxActionBytes) && (s.Action[i] == "" || strings.ContainsFunc(s.Action[i], isHidden)) {
 			c.wrong(field, "must be a name such as rename_username, with no line breaks, no-break spaces or invisible characters")
+		} else if strings.Contains(s.Action[i], ", ") {
+			c.wrong(field, severalActions)
 		}
 	}
 }
+
+const severalActions = "looks like several actions; list them as [login, signup], or in the console one on each line"
 
 func isHidden(r rune) bool { return !unicode.IsPrint(r) }
 

@@ -60,7 +60,7 @@ func specTree(spec Spec) (*yaml.Node, error) {
 	})
 	for key, value := range pairs(root) {
 		switch {
-		case key.Value == "action" && len(value.Content) == 1:
+		case key.Value == "action" && len(value.Content) == 1 && !strings.Contains(spec.Action[0], ","):
 			*value = *value.Content[0]
 		case key.Value == "cost" && strings.Trim(value.Value, "0123456789") == "":
 			value.Tag = ""

@@ -89,6 +89,8 @@ var wrongFields = []struct{ lines, field, says string }{
 	{`message: "\e[31m"`, "message", "control character"},
 	{"description: " + strings.Repeat("x", 5000), "description", "4096"},
 	{"by:", "by", "write []"},
+	{"action: login,signup", "action", "several actions"},
+	{"action: 'login, signup'", "action[0]", "several actions"},
 	{"by: [user]", "by[0]", "attrs.NAME"},
 	{"by: [attrs]", "by[0]", "must give"},
 	{"by: ['[[1]]']", "by[0]", "must give"},

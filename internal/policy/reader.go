@@ -118,6 +118,9 @@ func (r *reader) unknown(key *yaml.Node, prefix string, known fields) {
 func (r *reader) value(node *yaml.Node, path string, target any) {
 	switch target := target.(type) {
 	case *[]string:
+		if path == "action" && node.Style == 0 && strings.Contains(node.Value, ",") {
+			r.fail(path, severalActions)
+		}
 		*target = []string{}
 		r.list(node, path, func(item *yaml.Node, path string) {
 			var text string
@@ -150,7 +153,7 @@ func (r *reader) list(node *yaml.Node, path string, read func(item *yaml.Node, p
 		items = node.Content
 	}
 	if len(items) > maxActions {
-		r.fail(path, "has %d entries, which is too many", len(items))
+		r.fail(path, "has %d entries; no list may have more than %d", len(items), maxActions)
 		return
 	}
 	for i, item := range items {
@@ -173,13 +176,19 @@ func readScalar(text, path string, target any) (err error) {
 			return errors.New("must be more than 0")
 		}
 	case **bool:
-		on, ok := switches[fieldName(text)]
-		if !ok {
-			return fmt.Errorf("%.40q is not true or false", text)
-		}
-		*target = &on
+		*target = new(bool)
+		**target, err = ParseSwitch(text)
 	}
 	return err
+}
+
+// ParseSwitch reads true or false, which may also be written yes, no, on or off.
+func ParseSwitch(text string) (bool, error) {
+	on, ok := switches[fieldName(text)]
+	if !ok {
+		return false, fmt.Errorf("%.40q is not true or false", text)
+	}
+	return on, nil
 }
 
 func (r *reader) fail(path, format string, args ...any) {

@@ -79,9 +79,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestEveryRequestFieldHasAColumn(t *testing.T) {
 	file := "time,op,action,subject,id,Max Wait ms,partial,policy,Trust Level,userId,attrs.cost,attrs\n" +
-		`1799020800,Reset,a,42,1e3,250,TRUE,"p, q",2,x,1.5,"{""to"": [""b""]}"`
+		`1799020800,Reset,a,42,1e3,250,TRUE,"p, q","2,000",x,1.5,"{""to"": [""b""]}"`
 	want := client.Request{Op: client.OpReset, Action: "a", Subject: "42", ID: "1e3", MaxWaitMS: 250, Partial: true, Policy: []string{"p", "q"},
-		Attrs: map[string]any{"trust_level": int64(2), "userId": "x", "cost": 1.5, "to": []any{"b"}}}
+		Attrs: map[string]any{"trust_level": int64(2000), "userId": "x", "cost": 1.5, "to": []any{"b"}}}
 	if diff := cmp.Diff(want, must(collect(Read(strings.NewReader(file), time.UTC)))[0].Request); diff != "" {
 		t.Error(diff)
 	}
@@ -109,6 +109,7 @@ var wrongFiles = map[string]string{
 	header + "1799020800,a,u,010":                      "plain whole number",
 	header + "1799020800,a,u,1.000":                    "thousands or a fraction",
 	"time;action;cost\n1799020800;a;1,000":             "thousands or a fraction",
+	"time;action;tokens\n1799020800;a;1,000":           "tokens \"1,000\" may be thousands",
 	header + "1799020800,a,u,1,000":                    "column 5, which has no name",
 	header + "1799020800,a,u":                          "has 3 cells and the header has 4",
 	header + "1799020800,a,Zo\xeb,1":                   "subject is not valid UTF-8",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/rows"
 )
@@ -61,7 +62,7 @@ func (r *testReader) expectation(node *yaml.Node) (e expectation) {
 	return e
 }
 
-func (r *testReader) expected(fields map[string]*yaml.Node, policy string, names []string) (all []expected) {
+func (r *testReader) expected(fields map[string]*yaml.Node, of string, names []string) (all []expected) {
 	for _, name := range names {
 		node := fields[name]
 		if node == nil {
@@ -76,8 +77,12 @@ func (r *testReader) expected(fields map[string]*yaml.Node, policy string, names
 			n, err := rows.Whole(name, r.text(node, name), false)
 			r.check(node, err)
 			want = n
+		case name == "allowed" || name == "degraded" || name == "shadow" || name == "would_refuse":
+			on, err := policy.ParseSwitch(r.text(node, name))
+			r.check(node, err)
+			want = on
 		}
-		all = append(all, expected{policy, name, show(want)})
+		all = append(all, expected{of, name, show(want)})
 	}
 	return all
 }
@@ -123,10 +128,10 @@ func (e *expectation) mismatch(decision *client.Decision, err error) string {
 }
 
 // limitOf returns a policy's entry in the limits of an answer, or nil.
-func limitOf(answer map[string]any, policy string) map[string]any {
+func limitOf(answer map[string]any, name string) map[string]any {
 	limits, _ := answer["limits"].([]any)
 	for _, entry := range limits {
-		if limit, _ := entry.(map[string]any); limit["policy"] == policy {
+		if limit, _ := entry.(map[string]any); limit["policy"] == name {
 			return limit
 		}
 	}

@@ -73,7 +73,9 @@ func (t *table) set(event *Event, c column, cell string) (err error) {
 		if event.Attrs == nil {
 			event.Attrs = map[string]any{}
 		}
-		event.Attrs[c.name] = typed(cell)
+		if event.Attrs[c.name] = typed(cell); rows.HasThousands(cell) {
+			event.Attrs[c.name], err = rows.Whole(c.name, cell, t.source.DecimalComma)
+		}
 	}
 	return err
 }

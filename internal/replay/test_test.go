@@ -32,16 +32,18 @@ var outcomes = map[string]string{
 	`{cost: 0, expect: {error: 409}}`:                    "expected error 409, got error 400",
 	`{attrs: null}`:                                      "expected a decision, got error 400",
 
-	`{expect: {alowed: true}}`:              `line 6: unknown field "alowed"`,
-	`{user: u1}`:                            `line 6: unknown field "user"`,
-	`{expect: {error: 400, allowed: true}}`: "stands alone",
-	`{expect: {limits: [{used: 1}]}}`:       "needs policy",
-	`{expect: }`:                            "expect must be fields",
-	`{cost: 010}`:                           "plain whole number",
-	`{repeat: 0}`:                           "repeat must be at least 1",
-	`{at: 5}`:                               "neither a duration",
-	"{at: 1h}\n      - {at: 30m}":           "line 7: at goes back",
-	"{}\n    policies_file: absent.yaml":    "line 7: open absent.yaml",
+	`{expect: {allowed: yes, degraded: No}}`: "",
+	`{expect: {allowed: maybe}}`:             `line 6: "maybe" is not true or false`,
+	`{expect: {alowed: true}}`:               `line 6: unknown field "alowed"`,
+	`{user: u1}`:                             `line 6: unknown field "user"`,
+	`{expect: {error: 400, allowed: true}}`:  "stands alone",
+	`{expect: {limits: [{used: 1}]}}`:        "needs policy",
+	`{expect: }`:                             "expect must be fields",
+	`{cost: 010}`:                            "plain whole number",
+	`{repeat: 0}`:                            "repeat must be at least 1",
+	`{at: 5}`:                                "neither a duration",
+	"{at: 1h}\n      - {at: 30m}":            "line 7: at goes back",
+	"{}\n    policies_file: absent.yaml":     "line 7: open absent.yaml",
 }
 
 func TestPolicyTestsSayWhatIsWrong(t *testing.T) {

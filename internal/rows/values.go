@@ -11,8 +11,14 @@ import (
 var (
 	thousands       = regexp.MustCompile(`^[1-9]\d{0,2}([,_' \x{a0}\x{202f}]\d{3})+$`)
 	thousandsOrPart = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	commaThousands  = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3}){1,5}$`)
 	notDigits       = regexp.MustCompile(`\D`)
 )
+
+// HasThousands reports whether text is a number written as 1,000 is.
+func HasThousands(text string) bool {
+	return strings.Contains(text, ",") && commaThousands.MatchString(text)
+}
 
 // Whole reads a whole number, which may be written 1,000 or 12.0. With decimalComma, 1,000 is ambiguous.
 func Whole(field, text string, decimalComma bool) (int64, error) {
