@@ -49,6 +49,9 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	if err != nil {
 		return err
 	}
+	if r.URL.RawQuery != "" {
+		return fault.Invalid.Errorf("this call takes no parameters in its URL, only a JSON body; to charge nothing, use peek")
+	}
 	if r.ContentLength > maxBytes {
 		return &http.MaxBytesError{Limit: maxBytes}
 	}

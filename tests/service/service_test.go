@@ -219,6 +219,7 @@ func TestAWrongRequestIsAProblemAndChargesNothing(t *testing.T) {
 		{405, "GET", "/v1/consume", adminKey, good},
 		{400, "POST", "/v1/consume", adminKey, `{"action":"fixed"}`},
 		{400, "POST", "/v1/consume", adminKey, good + good},
+		{400, "POST", "/v1/consume?dry_run=true", adminKey, good},
 		{400, "POST", "/v1/consume", adminKey, `{"action":"fixed","subject":"u1","costs":2}`},
 		{400, "POST", "/v1/peek", adminKey, `{"action":"fixed","subject":"u1","op":"consume"}`},
 		{404, "POST", "/v1/refund", adminKey, `{"action":"fixed","subject":"u1","id":"never-sent"}`},
