@@ -14,6 +14,7 @@ func TestCompletion(t *testing.T) {
 		"serve --log-format ":           "text json",
 		"serve --log-format = j":        "json",
 		"serve --data completion --dea": "--deadline",
+		"keys create k --role ed":       "editor",
 		"completion ":                   "bash zsh fish",
 		"completion bash ":              "",
 		"apply ":                        "",

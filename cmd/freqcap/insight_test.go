@@ -85,5 +85,6 @@ func TestAuditsAndWebhooksFromTheCommandLine(t *testing.T) {
 	m.expect("", "webhooks deliveries ops", 0, "audit.found", "webhook.test")
 	m.expect("", "webhooks delete ops", 0)
 	m.expect("", "serve --listen 127.0.0.1:0 --audit verify=CRON_TZ=UTC", 2, "the schedule of verify must be")
+	m.expect("", "serve postgres://u:secret@db/x", 2, "argument postgres://…@db/x")
 	m.expect("", "serve --listen 127.0.0.1:0 --retention 1h", 2, "at least a day")
 }

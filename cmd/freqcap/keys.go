@@ -44,7 +44,7 @@ func (c *keysList) Run(ctx context.Context, t *terminal) error {
 
 type keysCreate struct {
 	Name   string   `arg:"" help:"Who will hold it. The history shows this name."`
-	Role   string   `default:"caller" placeholder:"ROLE" help:"One of caller, viewer, support, editor and admin (default: ${default})."`
+	Role   string   `default:"caller" enum:"caller,viewer,support,editor,admin" placeholder:"ROLE" help:"One of caller, viewer, support, editor and admin (default: ${default})."`
 	Action []string `sep:"none" placeholder:"PATTERN" help:"Restrict it to these actions. May be repeated."`
 	Reason string   `placeholder:"TEXT" help:"Why, for the history."`
 	output

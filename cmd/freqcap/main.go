@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -58,6 +59,9 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 const exitError = 2
 
+// urlLogin matches the user and password of a URL, which a usage error must not repeat.
+var urlLogin = regexp.MustCompile(`://\S*@`)
+
 func main() {
 	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -91,7 +95,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case helped:
 		return 0
 	case err != nil:
-		err = fmt.Errorf("%w (--help shows the usage)", err)
+		err = fmt.Errorf("%s (--help shows the usage)", urlLogin.ReplaceAllString(err.Error(), "://…@"))
 	default:
 		err = command.Run(t)
 	}
