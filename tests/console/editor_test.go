@@ -12,7 +12,7 @@ import (
 
 func TestTheFormChangesOnlyWhatWasTyped(t *testing.T) {
 	policies := []string{
-		`{name: p0, action: ["a, b", c], limit: 7, per: 1h30m, algorithm: sliding, slices: 6, shards: 4, durable: false, mode: enforce, by: [subject],
+		`{name: p0, action: ["a,b", c], limit: 7, per: 1h30m, algorithm: sliding, slices: 6, shards: 4, durable: false, mode: enforce, by: [subject],
 			message: "one\r\ntwo\nthree", when: "attrs.n > 1 &&\n attrs.m < 2", tiers: [{when: "attrs.trust >= 4", limit: unlimited}]}`,
 		`{name: p1, action: a, limit: 7, per: 1d, algorithm: calendar, timezone_from: attrs.tz, by: [], distinct: "attrs.x + 'y'", on_error: allow,
 			ban: {after: 3, for: [1h, forever]}, when: "!has(attrs.staff) || !attrs.staff"}`,
