@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -198,6 +199,10 @@ func FuzzState(f *testing.F) {
 		c := run(s, take(algorithm, "u", 3, now-10))
 		f.Add(uint8(i), s.Get(c.Items[0].Name()).Value)
 		f.Add(uint8(i), "not a counter")
+	}
+	for _, head := range []float64{0, -1e15, 1e17} { // sliding logs that claim more entries than they hold
+		log, _ := binary.Append(nil, binary.LittleEndian, []float64{now + 500, 1, head, 1e18, 50, now})
+		f.Add(uint8(1), string(log))
 	}
 	s := NewScratch()
 	f.Fuzz(func(t *testing.T, algorithm uint8, value string) {

@@ -25,6 +25,7 @@ local function skip(log, used, now, target)
   local head, chunk, passed = log.head, 4, now
   while head < log.count do
     local text = entries(log.key, head, min(head + chunk, log.count))
+    if text == '' or head < 0 or head > MOST then error('the log is damaged') end -- or this would never end
     for position = 1, #text, ENTRY do
       local ends, amount = unpack('<dd', text, position)
       if ends > now and used <= target then return head, used, ends, passed end
