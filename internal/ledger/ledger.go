@@ -138,7 +138,7 @@ func (l *Ledger) work(ctx context.Context, q *queue) {
 // finish runs the jobs, and tells their callers.
 func (l *Ledger) finish(ctx context.Context, scratch *counter.Scratch, q *queue, jobs []*job) {
 	var err error
-	started, rest := time.Now(), jobs
+	started, among, rest := time.Now(), q.running.Load(), jobs
 	if q == l.writes && l.store.CanIncrement() {
 		err, rest = l.increment(ctx, jobs), nil
 		for _, j := range jobs {
@@ -153,7 +153,7 @@ func (l *Ledger) finish(ctx context.Context, scratch *counter.Scratch, q *queue,
 		err = l.transact(ctx, scratch, rest, q == l.writes)
 	}
 	if err == nil {
-		q.learn(jobs, time.Since(started))
+		q.learn(jobs, time.Since(started), among)
 	} else if fault.KindOf(err) != fault.Unavailable {
 		err = errors.Join(errors.New("the ledger failed"), err)
 	}

@@ -156,15 +156,17 @@ func (q *queue) take(next *job) (jobs []*job) {
 	return jobs
 }
 
-// learn sizes the next transaction by one that succeeded, to take a fifth of its callers' patience.
-func (q *queue) learn(jobs []*job, took time.Duration) {
+// learn sizes the next transaction by one that succeeded, to take a fifth of its callers' patience even
+// when every worker is busy. This one began as one of so many, which shared the database between them.
+func (q *queue) learn(jobs []*job, took time.Duration, among int64) {
 	entries, patience := int64(countEntries(jobs)), time.Duration(0)
 	for _, j := range jobs {
-		patience = max(patience, j.patience)
+		patience = max(patience, min(j.patience, statementTimeout))
 	}
 	q.finished.Add(1)
 	q.pace.Store(int64(took))
-	q.room.Store(min(max(entries*int64(patience/5)/int64(took+1), leastRoom), batchEntries))
+	room := entries * int64(patience/5) / int64(took+1) * among / int64(q.workers)
+	q.room.Store(min(max(room, leastRoom), batchEntries))
 }
 
 // backlog estimates how long a new job would wait.
