@@ -107,7 +107,9 @@ func (l *Ledger) backfill(ctx context.Context, entries []*Entry, degraded bool) 
 	}
 	return l.within(ctx, ids, true, func(t *transaction) error {
 		for _, e := range entries {
-			if t.knows(e) {
+			if known, err := t.knows(ctx, e); err != nil {
+				return err
+			} else if known {
 				continue
 			}
 			for i := range e.Call.Items {
@@ -127,10 +129,20 @@ func (l *Ledger) backfill(ctx context.Context, entries []*Entry, degraded bool) 
 }
 
 // knows reports whether the entry's id was charged already, by this call or by a repeat of it.
-func (t *transaction) knows(e *Entry) bool {
+func (t *transaction) knows(ctx context.Context, e *Entry) (known bool, err error) {
 	if e.Call.Guard == nil {
-		return false
+		return false, nil
 	}
-	stored, err := counter.ParseReceipt(t.row(receiptID(e.Call.Guard.Key)).State)
-	return err == nil && (stored.Nonce == e.ID || stored.Binding > e.Call.Now)
+	stored, absent := counter.ParseReceipt(t.row(receiptID(e.Call.Guard.Key)).State)
+	known = absent == nil && (stored.Nonce == e.ID || stored.Binding > e.Call.Now)
+	// A receipt that binds nobody may have replaced this call's own, which must not come back.
+	for i := 0; i < len(e.Call.Items) && absent == nil && !known && err == nil; i++ {
+		if it := &e.Call.Items[i]; isDurable(it) {
+			err = bounded(ctx, func(ctx context.Context) (err error) {
+				known, _, err = t.books.Find(ctx, store.ChargeID{CounterID: idOf(it), At: e.Call.Now, ID: e.ID})
+				return err
+			})
+		}
+	}
+	return known, err
 }

@@ -108,7 +108,7 @@ func (t *transaction) amend(ctx context.Context, e *Entry, i int) error {
 	id := store.ChargeID{CounterID: idOf(it), At: target.At, ID: target.ID}
 	if missed && !recount {
 		if err := bounded(ctx, func(ctx context.Context) (err error) {
-			recount, err = t.books.Stands(ctx, id)
+			_, recount, err = t.books.Find(ctx, id)
 			return err
 		}); err != nil {
 			return err

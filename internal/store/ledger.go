@@ -167,13 +167,13 @@ func (b *Books) Amend(ctx context.Context, a Amendment) error {
 		WHERE series = $2 AND key = $3 AND at = $4 AND id = $5 AND net > 0`, a.Delta, a.Series, []byte(a.Key), a.At, a.ID)
 }
 
-// Stands reports whether anything is left of a charge.
-func (b *Books) Stands(ctx context.Context, id ChargeID) (stands bool, err error) {
+// Find reports whether a charge is stored, and whether anything is left of it.
+func (b *Books) Find(ctx context.Context, id ChargeID) (stored, stands bool, err error) {
 	if err = b.send(ctx); err == nil {
-		err = b.conn.QueryRowContext(ctx, `SELECT count(*) > 0 FROM charges WHERE series = $1 AND key = $2 AND at = $3 AND id = $4 AND net > 0`,
-			id.Series, []byte(id.Key), id.At, id.ID).Scan(&stands)
+		err = b.conn.QueryRowContext(ctx, `SELECT count(*) > 0, coalesce(max(net), 0) > 0 FROM charges
+			WHERE series = $1 AND key = $2 AND at = $3 AND id = $4`, id.Series, []byte(id.Key), id.At, id.ID).Scan(&stored, &stands)
 	}
-	return stands, classify(err)
+	return stored, stands, classify(err)
 }
 
 // Void takes every charge of a counter out of future recounts.
