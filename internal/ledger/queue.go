@@ -28,7 +28,7 @@ type queue struct {
 	running atomic.Int64
 	next    sync.Mutex
 	nudged  chan struct{}
-	// finished counts the transactions that succeeded. The last took pace, which gave the room.
+	// finished counts the transactions that succeeded. The last gave the room, and the pace: its time for each entry that would fit.
 	finished, pace, room atomic.Int64
 }
 
@@ -66,7 +66,7 @@ func countEntries(jobs []*job) (entries int) {
 
 func newQueue(workers int) *queue {
 	q := &queue{jobs: make(chan *job, maxWaiting), workers: workers, nudged: make(chan struct{}, 1)}
-	q.room.Store(batchEntries)
+	q.room.Store(leastRoom)
 	return q
 }
 
@@ -164,12 +164,13 @@ func (q *queue) learn(jobs []*job, took time.Duration, among int64) {
 		patience = max(patience, min(j.patience, statementTimeout))
 	}
 	q.finished.Add(1)
-	q.pace.Store(int64(took))
-	room := entries * int64(patience/5) / int64(took+1) * among / int64(q.workers)
-	q.room.Store(min(max(room, leastRoom), batchEntries))
+	fits := min(max(entries*int64(patience/5)/int64(took+1)*among/int64(q.workers), leastRoom), batchEntries)
+	q.pace.Store(int64(took) / fits)
+	// A small transaction says little of a large one, so the room grows only to twice what was tried.
+	q.room.Store(min(fits, max(q.room.Load(), 2*entries)))
 }
 
 // backlog estimates how long a new job would wait.
 func (q *queue) backlog() time.Duration {
-	return time.Duration(q.pace.Load() * q.waiting.Load() / (int64(q.workers) * q.room.Load()))
+	return time.Duration(q.pace.Load() * q.waiting.Load() / int64(q.workers))
 }
