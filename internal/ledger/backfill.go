@@ -129,20 +129,24 @@ func (l *Ledger) backfill(ctx context.Context, entries []*Entry, degraded bool) 
 }
 
 // knows reports whether the entry's id was charged already, by this call or by a repeat of it.
-func (t *transaction) knows(ctx context.Context, e *Entry) (known bool, err error) {
+func (t *transaction) knows(ctx context.Context, e *Entry) (bool, error) {
 	if e.Call.Guard == nil {
 		return false, nil
 	}
-	stored, absent := counter.ParseReceipt(t.row(receiptID(e.Call.Guard.Key)).State)
-	known = absent == nil && (stored.Nonce == e.ID || stored.Binding > e.Call.Now)
+	receipt, absent := counter.ParseReceipt(t.row(receiptID(e.Call.Guard.Key)).State)
+	if absent != nil {
+		return false, nil
+	}
+	if receipt.Nonce == e.ID || receipt.Binding > e.Call.Now {
+		return true, nil
+	}
 	// A receipt that binds nobody may have replaced this call's own, which must not come back.
-	for i := 0; i < len(e.Call.Items) && absent == nil && !known && err == nil; i++ {
+	for i := range e.Call.Items {
 		if it := &e.Call.Items[i]; isDurable(it) {
-			err = bounded(ctx, func(ctx context.Context) (err error) {
-				known, _, err = t.books.Find(ctx, store.ChargeID{CounterID: idOf(it), At: e.Call.Now, ID: e.ID})
-				return err
-			})
+			if stored, _, err := t.find(ctx, e.charge(it).ChargeID); stored || err != nil {
+				return stored, err
+			}
 		}
 	}
-	return known, err
+	return false, nil
 }

@@ -107,12 +107,11 @@ func (t *transaction) amend(ctx context.Context, e *Entry, i int) error {
 	}
 	id := store.ChargeID{CounterID: idOf(it), At: target.At, ID: target.ID}
 	if missed && !recount {
-		if err := bounded(ctx, func(ctx context.Context) (err error) {
-			_, recount, err = t.books.Find(ctx, id)
-			return err
-		}); err != nil {
+		_, stands, err := t.find(ctx, id)
+		if err != nil {
 			return err
 		}
+		recount = stands
 	}
 	if err := t.books.Amend(ctx, store.Amendment{ChargeID: id, Delta: it.Amount}); err != nil {
 		return err

@@ -103,6 +103,15 @@ func (t *transaction) add(c store.Charge) {
 	t.charges, t.row(c.CounterID).charged = append(t.charges, c), true
 }
 
+// find reports whether a charge is stored, and whether anything is left of it.
+func (t *transaction) find(ctx context.Context, id store.ChargeID) (stored, stands bool, err error) {
+	err = bounded(ctx, func(ctx context.Context) (err error) {
+		stored, stands, err = t.books.Find(ctx, id)
+		return err
+	})
+	return stored, stands, err
+}
+
 // flush stores the charges made so far if any is on this counter, for a statement that must see them.
 func (t *transaction) flush(ctx context.Context, id store.CounterID) error {
 	if !t.row(id).charged {
