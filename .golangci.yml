@@ -37,9 +37,14 @@ linters:
     depguard:
       rules:
         client:
-          files: ["**/client/*.go", "!$test"]
+          files: ["**/client/*.go", "**/wire/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow: [$gostd, github.com/freqcap/freqcap/wire]
+        service:
+          files: ["**/internal/**/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/freqcap/freqcap/client, desc: the service takes its types from wire}
         policy:
           files: ["**/internal/policy/*.go", "!$test"]
           list-mode: lax

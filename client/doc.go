@@ -1,3 +1,2 @@
-// Package client calls a freqcap service, and holds the types of its decision API.
-// It depends on the standard library only.
+// Package client calls a freqcap service. It depends only on the standard library and on package wire.
 package client

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -43,12 +42,6 @@ func (c *Client) Middleware(describe func(*http.Request) Request) func(http.Hand
 			next.ServeHTTP(w, r)
 		})
 	}
-}
-
-// WriteRefusal answers an end user with the refusing policy's message, as plain text.
-func (d *Decision) WriteRefusal(w http.ResponseWriter, status int) {
-	w.Header().Set("Cache-Control", "no-store")
-	http.Error(w, cmp.Or(d.Message, http.StatusText(http.StatusTooManyRequests)), status)
 }
 
 func writeFailure(w http.ResponseWriter, r *http.Request, err error) {

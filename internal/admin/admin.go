@@ -12,13 +12,13 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // MaxReasonBytes bounds the reason given for a change.
@@ -125,15 +125,15 @@ func requireReason(reason string) error {
 }
 
 // instant returns the zero time for an instant that is absent or never comes.
-func instant(ms int64) client.Time {
+func instant(ms int64) wire.Time {
 	if ms == 0 || ms >= policy.Forever {
-		return client.Time{}
+		return wire.Time{}
 	}
-	return client.UnixMilli(ms)
+	return wire.UnixMilli(ms)
 }
 
 // millis returns absent for the zero time.
-func millis(t client.Time, absent int64) int64 {
+func millis(t wire.Time, absent int64) int64 {
 	if t.IsZero() {
 		return absent
 	}

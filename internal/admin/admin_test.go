@@ -18,6 +18,7 @@ import (
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/record"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/store/storetest"
 	"github.com/freqcap/freqcap/internal/testenv"
@@ -50,7 +51,7 @@ func start(t testing.TB, db storetest.Database) *replica {
 	t.Cleanup(func() { succeeds(t, books.Close(context.Background())) })
 	r.limiter = limiter.New(limiter.Config{Catalog: r.catalog, Runner: runner, Ledger: books, Clock: clock, Deadline: time.Minute})
 	auditor := audit.New(audit.Config{Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Ledger: books,
-		Recorder: ledger.NewRecorder(r.store), Keyspace: runner})
+		Recorder: record.NewRecorder(r.store), Keyspace: runner})
 	t.Cleanup(auditor.Close)
 	r.Admin = admin.New(admin.Config{Auditor: auditor, Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Clock: clock})
 	return r

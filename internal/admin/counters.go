@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const logTimeout = 10 * time.Second
@@ -31,27 +31,27 @@ func (a *Admin) counter(ctx context.Context, caller *catalog.Caller, role catalo
 }
 
 // Counter returns how one key stands, and charges nothing. It needs a viewer.
-func (a *Admin) Counter(ctx context.Context, caller *catalog.Caller, t Target) (client.Limit, error) {
+func (a *Admin) Counter(ctx context.Context, caller *catalog.Caller, t Target) (wire.Limit, error) {
 	p, key, err := a.counter(ctx, caller, catalog.RoleViewer, t)
 	if err != nil {
-		return client.Limit{}, err
+		return wire.Limit{}, err
 	}
 	return a.limiter.Inspect(ctx, p, key)
 }
 
 // ClearCounter empties one key's counter, and returns how it then stands. Bans stay. It needs support.
-func (a *Admin) ClearCounter(ctx context.Context, caller *catalog.Caller, t Target, reason string) (client.Limit, error) {
+func (a *Admin) ClearCounter(ctx context.Context, caller *catalog.Caller, t Target, reason string) (wire.Limit, error) {
 	p, key, err := a.counter(ctx, caller, catalog.RoleSupport, t)
 	if err := cmp.Or(err, requireReason(reason)); err != nil {
-		return client.Limit{}, err
+		return wire.Limit{}, err
 	}
 	if err := a.limiter.Clear(ctx, p, key); err != nil {
-		return client.Limit{}, err
+		return wire.Limit{}, err
 	}
 	err = a.logDone(ctx, caller, store.Entry{Verb: "clear", Name: p.Name, Key: &key, Reason: reason,
 		Detail: store.Detail{Actions: p.Spec.Action, Version: p.Version}})
 	if err != nil {
-		return client.Limit{}, err
+		return wire.Limit{}, err
 	}
 	return a.limiter.Inspect(ctx, p, key)
 }

@@ -4,23 +4,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/fault"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/record"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func (r *replica) allows(action, subject string) bool {
-	return must(r.limiter.Decide(r.t.Context(), &client.Request{Action: action, Subject: subject})).Allowed
+	return must(r.limiter.Decide(r.t.Context(), &wire.Request{Action: action, Subject: subject})).Allowed
 }
 
 func TestSupportCanGiveAnotherTry(t *testing.T) {
 	each(t, func(t *testing.T, r *replica) {
 		ctx, u1 := t.Context(), exception("a", "u1")
 		r.apply("a")
-		past := []request.Event{{At: r.now.Add(-time.Hour).UnixMilli(), Request: client.Request{Action: "a", Subject: "u1"}}}
+		past := []request.Event{{At: r.now.Add(-time.Hour).UnixMilli(), Request: wire.Request{Action: "a", Subject: "u1"}}}
 		equal(t, must(r.Import(ctx, ann, past)).Charges, 1)
 		equal(t, []any{r.allows("a", "u1"), must(r.Counter(ctx, ann, u1.Target)).Used}, []any{false, int64(1)})
 
@@ -48,8 +48,8 @@ func TestARecountSaysHowFarBackItReaches(t *testing.T) {
 
 func TestEnforcingWhatWouldFailRecentRequestsNeedsForce(t *testing.T) {
 	each(t, func(t *testing.T, r *replica) {
-		ctx, sampler := t.Context(), ledger.NewSampler(r.store)
-		sampler.See(&request.Event{At: r.now.UnixMilli(), Request: client.Request{Action: "a", Subject: "u1", Attrs: map[string]any{"n": int64(1)}}})
+		ctx, sampler := t.Context(), record.NewSampler(r.store)
+		sampler.See(&request.Event{At: r.now.UnixMilli(), Request: wire.Request{Action: "a", Subject: "u1", Attrs: map[string]any{"n": int64(1)}}})
 		succeeds(t, sampler.Flush(ctx))
 
 		byIP := file("a by: [attrs.ip]")

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // MaxBulk bounds the overrides or bans of one call, and so how long other management writes wait for it.
@@ -22,14 +22,14 @@ const MaxBulk = 10_000
 type Exception struct {
 	Target
 	// From defaults to now.
-	From client.Time `json:"from,omitzero"`
+	From wire.Time `json:"from,omitzero"`
 	// Until is zero if there is no end. For, such as "7d", may be sent in its place.
-	Until  client.Time `json:"until,omitzero"`
-	For    string      `json:"for,omitempty"`
-	Reason string      `json:"reason"`
+	Until  wire.Time `json:"until,omitzero"`
+	For    string    `json:"for,omitempty"`
+	Reason string    `json:"reason"`
 	// Author and At are set by freqcap.
-	Author string      `json:"author,omitempty"`
-	At     client.Time `json:"at,omitzero"`
+	Author string    `json:"author,omitempty"`
+	At     wire.Time `json:"at,omitzero"`
 }
 
 // Bulk is many overrides or bans, to be set in one call.
@@ -126,7 +126,7 @@ func setAll[T setting](ctx context.Context, a *Admin, caller *catalog.Caller, b 
 		}
 		if err != nil && len(all) > 1 {
 			err = &fault.Error{Kind: fault.KindOf(err), Text: fmt.Sprintf("item %d: %v", i+1, err),
-				Mistakes: []client.Mistake{{Line: i + 1, Message: err.Error()}}}
+				Mistakes: []wire.Mistake{{Line: i + 1, Message: err.Error()}}}
 		}
 		if err != nil {
 			return nil, err

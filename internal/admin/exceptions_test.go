@@ -8,10 +8,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func TestAnOverrideReachesEveryReplicaAndEnds(t *testing.T) {
@@ -105,7 +105,7 @@ func TestLiftingEndsBothBansAndTheLadderRemembers(t *testing.T) {
 		must(r.catalog.StartBan(ctx, p, key, r.now.UnixMilli()))
 		must(r.SetBan(ctx, ann, admin.Ban{Exception: exception("a", "u1")}))
 		bans := must(r.Bans(ctx, ann, admin.ExceptionFilter{Key: admin.Parts{"u1"}})).Items
-		equal(t, []any{len(bans), bans[0].Rung, bans[1].Rung, bans[1].Until}, []any{2, 1, 0, client.Time{}})
+		equal(t, []any{len(bans), bans[0].Rung, bans[1].Rung, bans[1].Until}, []any{2, 1, 0, wire.Time{}})
 		equal(t, r.catalog.Exceptions("a", key).BannedUntil(p, r.now.UnixMilli()), policy.Forever)
 
 		r.now = r.now.Add(time.Minute)
@@ -113,7 +113,7 @@ func TestLiftingEndsBothBansAndTheLadderRemembers(t *testing.T) {
 		equal(t, r.catalog.Exceptions("a", key).BannedUntil(p, r.now.UnixMilli()), 0)
 		fails(t, r.LiftBan(ctx, ann, target("a", "u1"), ""), fault.NotFound, "no ban")
 		equal(t, must(r.catalog.StartBan(ctx, p, key, r.now.UnixMilli())).Until, policy.Forever)
-		equal(t, r.history(ann, admin.HistoryFilter{Kind: "ban", From: client.Time{Time: r.now}}), []string{"ann lift ban a", "freqcap start ban a"})
+		equal(t, r.history(ann, admin.HistoryFilter{Kind: "ban", From: wire.Time{Time: r.now}}), []string{"ann lift ban a", "freqcap start ban a"})
 	})
 }
 

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Kinds lists the kinds of thing that history tells of.
@@ -20,11 +20,11 @@ var Kinds = []string{store.PolicyEntry, store.OverrideEntry, store.BanEntry, sto
 
 // Entry says who changed what, when and why.
 type Entry struct {
-	ID     int64       `json:"id"`
-	At     client.Time `json:"at"`
-	Author string      `json:"author"`
-	Kind   string      `json:"kind"`
-	Verb   string      `json:"verb"`
+	ID     int64     `json:"id"`
+	At     wire.Time `json:"at"`
+	Author string    `json:"author"`
+	Kind   string    `json:"kind"`
+	Verb   string    `json:"verb"`
 	// Name is that of the policy, or of the API key.
 	Name    string `json:"name,omitempty"`
 	Version int    `json:"version,omitzero"`
@@ -49,7 +49,7 @@ func (e Entry) Deed() string {
 type HistoryFilter struct {
 	Kind, Name, Author string
 	Key                Parts
-	From, Until        client.Time
+	From, Until        wire.Time
 	Paging
 }
 
@@ -80,7 +80,7 @@ func (a *Admin) History(ctx context.Context, caller *catalog.Caller, f HistoryFi
 }
 
 func entryOf(e *store.Entry) Entry {
-	out := Entry{ID: e.ID, At: client.UnixMilli(e.At), Author: e.Author, Kind: e.Kind, Verb: e.Verb, Name: e.Name,
+	out := Entry{ID: e.ID, At: wire.UnixMilli(e.At), Author: e.Author, Kind: e.Kind, Verb: e.Verb, Name: e.Name,
 		Version: e.Version, Summary: e.Summary, Reason: e.Reason}
 	if e.Key != nil {
 		out.Key = e.Key.Parts()

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // StartupKeyName is the name of the admin key that a server is started with.
@@ -40,8 +40,8 @@ type Key struct {
 	Role      catalog.Role `json:"role"`
 	Actions   []string     `json:"actions,omitempty"`
 	Author    string       `json:"author"`
-	CreatedAt client.Time  `json:"created_at"`
-	RevokedAt client.Time  `json:"revoked_at,omitzero"`
+	CreatedAt wire.Time    `json:"created_at"`
+	RevokedAt wire.Time    `json:"revoked_at,omitzero"`
 	// Secret is in the answer that creates the key, and cannot be had again.
 	Secret string `json:"secret,omitempty"`
 }

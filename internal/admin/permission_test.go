@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
@@ -15,6 +14,7 @@ import (
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store/storetest"
+	"github.com/freqcap/freqcap/wire"
 )
 
 type attempt struct {
@@ -26,7 +26,7 @@ type attempt struct {
 func (r *replica) attemptOnPolicy(c *catalog.Caller, name string) map[string]attempt {
 	ctx, x := r.t.Context(), exception(name, "u1")
 	o, b := override(x, 2), admin.Ban{Exception: x}
-	events := []request.Event{{At: r.now.UnixMilli(), Request: client.Request{Action: name, Subject: "u1"}}}
+	events := []request.Event{{At: r.now.UnixMilli(), Request: wire.Request{Action: name, Subject: "u1"}}}
 	draft := audit.Draft{Policies: []policy.Spec{spec(name + " limit: 9")}}
 	trial := must(r.StartBacktest(ctx, root, draft))
 	return map[string]attempt{
@@ -65,7 +65,7 @@ func TestEveryCallNeedsItsRole(t *testing.T) {
 		r.apply(string(role))
 		attempts := r.attemptOnPolicy(c, string(role))
 		attempts["Policies"] = attempt{catalog.RoleViewer, errOf(r.Policies(ctx, c, ""))}
-		attempts["Try"] = attempt{catalog.RoleViewer, errOf(r.Try(ctx, c, spec("a"), admin.Trial{Request: client.Request{Action: "a", Subject: "u1"}, Times: 1}))}
+		attempts["Try"] = attempt{catalog.RoleViewer, errOf(r.Try(ctx, c, spec("a"), admin.Trial{Request: wire.Request{Action: "a", Subject: "u1"}, Times: 1}))}
 		attempts["Export"] = attempt{catalog.RoleViewer, errOf(r.Export(ctx, c))}
 		attempts["Snapshot"] = attempt{catalog.RoleViewer, errOf(r.Snapshot(ctx, c))}
 		attempts["Overrides"] = attempt{catalog.RoleViewer, errOf(r.Overrides(ctx, c, admin.ExceptionFilter{}))}

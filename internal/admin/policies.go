@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Policy is one version of a policy.
@@ -23,7 +23,7 @@ type Policy struct {
 	Spec     policy.Spec `json:"spec"`
 	Author   string      `json:"author"`
 	Reason   string      `json:"reason,omitempty"`
-	At       client.Time `json:"at"`
+	At       wire.Time   `json:"at"`
 }
 
 // compiled returns the policy of a stored version. It is nil for none, for a deletion,
@@ -41,7 +41,7 @@ func (a *Admin) compiled(v *store.PolicyVersion) *policy.Policy {
 
 func (a *Admin) describe(v *store.PolicyVersion) Policy {
 	return Policy{Name: v.Spec.Name, Version: v.Version, Deleted: v.Deleted, Sentence: sentence(a.compiled(v)), Spec: v.Spec,
-		Author: v.Author, Reason: v.Reason, At: client.UnixMilli(v.At)}
+		Author: v.Author, Reason: v.Reason, At: wire.UnixMilli(v.At)}
 }
 
 func sentence(p *policy.Policy) string {

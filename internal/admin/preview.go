@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // What a change does to a policy.
@@ -45,7 +45,7 @@ type Change struct {
 	Fields   []policy.FieldChange `json:"fields,omitempty"`
 	Usage    policy.Usage         `json:"usage"`
 	// ChargesFrom is the oldest charge that a recount finds. It is zero if there is none.
-	ChargesFrom client.Time `json:"charges_from,omitzero"`
+	ChargesFrom wire.Time `json:"charges_from,omitzero"`
 	// Flips names the defaults that change although their fields are not written.
 	Flips []string `json:"flips,omitempty"`
 	// Failures tells of recent requests that the policy would have failed. Saving it then needs force.
@@ -152,10 +152,10 @@ func failure(p *policy.Policy, e *request.Event) error {
 // needsForce returns an Invalid fault that lists the failures of these steps, or nil if there are none.
 func needsForce(steps []*step) error {
 	const advice = "; to save this, change the policy, put it in shadow mode first, or use force"
-	var mistakes []client.Mistake
+	var mistakes []wire.Mistake
 	for _, s := range steps {
 		for _, text := range s.Failures {
-			mistakes = append(mistakes, client.Mistake{Policy: s.Name, Message: text + advice})
+			mistakes = append(mistakes, wire.Mistake{Policy: s.Name, Message: text + advice})
 		}
 	}
 	if len(mistakes) == 0 {
@@ -170,7 +170,7 @@ func (a *Admin) outcome(ctx context.Context, steps []*step, dryRun bool) Outcome
 		if s.Usage == policy.Recounted {
 			// The change may be saved by now, and must not be reported as failed for want of this detail.
 			if at, found, err := a.store.OldestCharge(ctx, s.old.Series); found && err == nil {
-				s.ChargesFrom = client.UnixMilli(at)
+				s.ChargesFrom = wire.UnixMilli(at)
 			}
 		}
 		o.Changes[i] = s.Change

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/replay"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // MaxTries bounds how often a Trial sends its request.
@@ -16,15 +16,15 @@ const MaxTries = 1000
 
 // Trial is one request, sent Times times from now on, with Apart milliseconds between them.
 type Trial struct {
-	Request client.Request
+	Request wire.Request
 	Times   int
 	Apart   int64
 }
 
 // Tried is the answer to one request of a Trial.
 type Tried struct {
-	At       client.Time
-	Decision client.Decision
+	At       wire.Time
+	Decision wire.Decision
 }
 
 // Try runs a trial against a draft alone, as if enforced and from empty counters. It touches no store, and needs a viewer.
@@ -46,7 +46,7 @@ func (a *Admin) Try(ctx context.Context, caller *catalog.Caller, draft policy.Sp
 	}
 	tried := make([]Tried, t.Times)
 	for i := range tried {
-		tried[i].At = client.UnixMilli(now)
+		tried[i].At = wire.UnixMilli(now)
 		if tried[i].Decision, err = engine.Decide(ctx, new(t.Request)); err != nil {
 			return nil, err
 		}

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -35,20 +35,20 @@ type Webhook struct {
 	// SpikeMin is the least number of refusals by one policy in a minute that makes a spike.
 	SpikeMin int64 `json:"spike_min,omitzero"`
 	// Secret signs the alerts. It, Author and At are set by freqcap, and it is shown only when it is made.
-	Secret string      `json:"secret,omitempty"`
-	Author string      `json:"author,omitempty"`
-	At     client.Time `json:"at,omitzero"`
+	Secret string    `json:"secret,omitempty"`
+	Author string    `json:"author,omitempty"`
+	At     wire.Time `json:"at,omitzero"`
 }
 
 // Delivery is one alert on its way to a webhook.
 type Delivery struct {
-	ID    string      `json:"id"`
-	Event string      `json:"event"`
-	At    client.Time `json:"at"`
+	ID    string    `json:"id"`
+	Event string    `json:"event"`
+	At    wire.Time `json:"at"`
 	// State is pending, delivered or failed.
-	State    string      `json:"state"`
-	Attempts int64       `json:"attempts"`
-	Next     client.Time `json:"next,omitzero"`
+	State    string    `json:"state"`
+	Attempts int64     `json:"attempts"`
+	Next     wire.Time `json:"next,omitzero"`
 	// Outcome is what came of the last attempt.
 	Outcome string `json:"outcome,omitempty"`
 }

@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -76,8 +76,8 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	out = append(out, '\n')
 	*buffer = *bytes.NewBuffer(out)
 	header := w.Header()
-	if r.Header[client.TimeHeader] != nil {
-		header[client.TimeHeader] = []string{strconv.FormatInt(a.limiter.Now(), 10)}
+	if r.Header[wire.TimeHeader] != nil {
+		header[wire.TimeHeader] = []string{strconv.FormatInt(a.limiter.Now(), 10)}
 	}
 	if header["Content-Type"] = jsonType; len(out) > 1024 { // net/http works out a short one by itself
 		header["Content-Length"] = []string{strconv.Itoa(len(out))}
@@ -86,9 +86,9 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 	return nil
 }
 
-func single(op client.Op) decider {
+func single(op wire.Op) decider {
 	return func(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error) {
-		var req client.Request
+		var req wire.Request
 		if err := request.ParseJSON(body, &req); err != nil {
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func single(op client.Op) decider {
 	}
 }
 
-func decide(ctx context.Context, caller *catalog.Caller, desk *limiter.Desk, req *client.Request) (*client.Decision, error) {
+func decide(ctx context.Context, caller *catalog.Caller, desk *limiter.Desk, req *wire.Request) (*wire.Decision, error) {
 	if err := caller.Permit(req); err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func decide(ctx context.Context, caller *catalog.Caller, desk *limiter.Desk, req
 func (a *API) batch(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error) {
 	// mistakes holds, by its place, why a request is not on the desk.
 	mistakes, now := map[int]error{}, a.limiter.Now()
-	if err := request.ParseBatch(body, func(req *client.Request, mistake error) {
+	if err := request.ParseBatch(body, func(req *wire.Request, mistake error) {
 		if mistake == nil {
 			mistake = caller.Permit(req)
 		}

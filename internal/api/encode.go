@@ -7,12 +7,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // appendDecision writes what json.Marshal would, several times faster. Encoding is otherwise the
 // largest cost of a batch.
-func appendDecision(b []byte, d *client.Decision) []byte {
+func appendDecision(b []byte, d *wire.Decision) []byte {
 	b = strconv.AppendBool(append(b, `{"allowed":`...), d.Allowed)
 	b = append(append(append(b, `,"reason":"`...), d.Reason...), '"')
 	b = appendText(b, `,"policy":`, d.Policy)
@@ -34,7 +34,7 @@ func appendDecision(b []byte, d *client.Decision) []byte {
 	return append(b, '}')
 }
 
-func appendLimit(b []byte, l *client.Limit) []byte {
+func appendLimit(b []byte, l *wire.Limit) []byte {
 	b = appendQuoted(append(b, `{"policy":`...), l.Policy)
 	b = strconv.AppendInt(append(b, `,"version":`...), int64(l.Version), 10)
 	b = append(b, `,"key":[`...)
@@ -60,7 +60,7 @@ func appendLimit(b []byte, l *client.Limit) []byte {
 	return append(b, '}')
 }
 
-func appendTime(b []byte, t client.Time) []byte {
+func appendTime(b []byte, t wire.Time) []byte {
 	// RFC 3339 in whole seconds has a fast path in package time; other layouts do not.
 	b = t.UTC().AppendFormat(append(b, '"'), time.RFC3339)
 	ms := t.Nanosecond() / 1e6
@@ -69,8 +69,8 @@ func appendTime(b []byte, t client.Time) []byte {
 
 const digits = "0123456789"
 
-func appendProblem(b []byte, p *client.Problem) []byte {
-	text, _ := json.Marshal(client.Result{Error: p}, jsontext.AllowInvalidUTF8(true)) // with that option it cannot fail
+func appendProblem(b []byte, p *wire.Problem) []byte {
+	text, _ := json.Marshal(wire.Result{Error: p}, jsontext.AllowInvalidUTF8(true)) // with that option it cannot fail
 	return append(b, text...)
 }
 

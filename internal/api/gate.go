@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const reasonHeader = "Freqcap-Reason"
@@ -46,7 +46,7 @@ func (a *API) serveGate(w http.ResponseWriter, r *http.Request, q *query, refusa
 	if err := q.done(); err != nil {
 		return err
 	}
-	var verdict client.Decision // what is left to write, off the desk, as a caller may be slow to read it
+	var verdict wire.Decision // what is left to write, off the desk, as a caller may be slow to read it
 	if err := a.limiter.Admit(len(r.URL.RawQuery), func(desk *limiter.Desk) error {
 		d, err := decide(r.Context(), caller, desk, &req)
 		if err != nil {
@@ -76,8 +76,8 @@ type gateQuery struct {
 	header http.Header
 }
 
-func (g gateQuery) request() client.Request {
-	r := client.Request{Op: client.OpConsume, Action: g.value("action", "action_header"), Subject: g.value("subject", "subject_header")}
+func (g gateQuery) request() wire.Request {
+	r := wire.Request{Op: wire.OpConsume, Action: g.value("action", "action_header"), Subject: g.value("subject", "subject_header")}
 	if text := g.value("cost", "cost_header"); text != "" {
 		cost, err := strconv.ParseInt(text, 10, 64)
 		if r.Cost = &cost; err != nil {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/wire"
 )
 
 type object = map[string]any
@@ -55,7 +55,7 @@ func describeAPI() ([]byte, error) {
 		}
 		paths[path][strings.ToLower(method)] = op.describe(s, path)
 	}
-	problem := object{"description": "An RFC 9457 problem.", "content": s.content(content{"application/problem+json": client.Problem{}})}
+	problem := object{"description": "An RFC 9457 problem.", "content": s.content(content{"application/problem+json": wire.Problem{}})}
 	text, err := json.MarshalIndent(object{
 		"openapi":  "3.1.0",
 		"info":     object{"title": "freqcap", "version": "1", "description": "Frequency caps. A decision is always a 200, allowed or not."},

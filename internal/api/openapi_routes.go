@@ -1,11 +1,11 @@
 package api
 
 import (
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // The parameters that several calls share.
@@ -19,10 +19,10 @@ const (
 
 type (
 	batchRequest struct {
-		Requests []client.Request `json:"requests" jsonschema:"maxItems=1000"`
+		Requests []wire.Request `json:"requests" jsonschema:"maxItems=1000"`
 	}
 	batchAnswer struct {
-		Results []client.Result `json:"results"`
+		Results []wire.Result `json:"results"`
 	}
 	backtestForm struct {
 		Policies string `json:"policies"`
@@ -40,12 +40,12 @@ var (
 
 // operations lists every route. A test fails on one that is missing.
 var operations = []operation{
-	decisionCall(client.OpConsume, "Ask whether an action may happen, and charge it if so"),
-	decisionCall(client.OpPeek, "Get the answer that consume would give, and change nothing"),
-	decisionCall(client.OpRecord, "Charge an action that has happened, even past the limit"),
-	decisionCall(client.OpSettle, "Correct the cost or attributes of the consume with this id, once"),
-	decisionCall(client.OpRefund, "Give back the consume with this id"),
-	decisionCall(client.OpReset, "Clear this request's counters in the named policies"),
+	decisionCall(wire.OpConsume, "Ask whether an action may happen, and charge it if so"),
+	decisionCall(wire.OpPeek, "Get the answer that consume would give, and change nothing"),
+	decisionCall(wire.OpRecord, "Charge an action that has happened, even past the limit"),
+	decisionCall(wire.OpSettle, "Correct the cost or attributes of the consume with this id, once"),
+	decisionCall(wire.OpRefund, "Give back the consume with this id"),
+	decisionCall(wire.OpReset, "Clear this request's counters in the named policies"),
 	{route: "POST /v1/batch", id: "batch", summary: "Make independent decision calls, in order", body: batchRequest{}, answer: batchAnswer{}},
 	{route: "GET /v1/gate", id: "gate", summary: "Consume for a gateway; attributes come as attrs.NAME or attrs_header.NAME",
 		query: "action subject cost:integer action_header subject_header cost_header refusal:integer", responses: object{
@@ -73,8 +73,8 @@ var operations = []operation{
 	{route: "POST /v1/bans", id: "setBan", summary: "Ban a key", body: admin.Ban{}, answer: admin.Ban{}},
 	{route: "POST /v1/bans/bulk", id: "setBans", summary: "Ban many keys", query: "dry_run:boolean", body: admin.Bulk[admin.Ban]{}, answer: admin.Stored{}},
 	{route: "DELETE /v1/bans", id: "liftBan", summary: "Lift a ban", query: "reason" + targetQuery, answer: struct{}{}},
-	{route: "GET /v1/counters", id: "getCounter", summary: "Get one counter", query: targetQuery, answer: client.Limit{}},
-	{route: "DELETE /v1/counters", id: "clearCounter", summary: "Clear one counter", query: "reason" + targetQuery, answer: client.Limit{}},
+	{route: "GET /v1/counters", id: "getCounter", summary: "Get one counter", query: targetQuery, answer: wire.Limit{}},
+	{route: "DELETE /v1/counters", id: "clearCounter", summary: "Clear one counter", query: "reason" + targetQuery, answer: wire.Limit{}},
 	{route: "POST /v1/import", id: "importEvents", summary: "Load past actions into the durable policies", query: "timezone",
 		body: content{"text/csv": nil, "application/jsonl": nil}, answer: limiter.Imported{}},
 	{route: "GET /v1/history", id: "listHistory", summary: "List who changed what", query: "kind name author key:list" + spanQuery + pagingQuery, answer: admin.Page[admin.Entry]{}},
@@ -114,13 +114,13 @@ var operations = []operation{
 	{route: "GET /debug/pprof/{name}", id: "profile", summary: "Get one of Go's other profiles, such as heap", answer: profile},
 }
 
-func decisionCall(op client.Op, summary string) operation {
-	return operation{route: "POST /v1/" + string(op), id: string(op), summary: summary, body: client.Request{}, answer: client.Decision{}}
+func decisionCall(op wire.Op, summary string) operation {
+	return operation{route: "POST /v1/" + string(op), id: string(op), summary: summary, body: wire.Request{}, answer: wire.Decision{}}
 }
 
 func gateResponse(description string) object {
 	headers := object{}
-	for _, name := range []string{client.RateLimitHeader, client.RateLimitPolicyHeader, client.RetryAfterHeader, reasonHeader} {
+	for _, name := range []string{wire.RateLimitHeader, wire.RateLimitPolicyHeader, wire.RetryAfterHeader, reasonHeader} {
 		headers[name] = object{"schema": object{"type": "string"}}
 	}
 	return object{"description": description, "headers": headers}

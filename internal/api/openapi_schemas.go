@@ -9,10 +9,10 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // schemas derives JSON Schemas from Go types, and gathers the named ones.
@@ -59,15 +59,15 @@ func (s *schemas) name(t reflect.Type) string {
 func special(t reflect.Type) *jsonschema.Schema {
 	ref := func(name string) *jsonschema.Schema { return &jsonschema.Schema{Ref: "#/$defs/" + name} }
 	switch t {
-	case reflect.TypeFor[client.Time]():
+	case reflect.TypeFor[wire.Time]():
 		return &jsonschema.Schema{Type: "string", Format: "date-time"}
-	case reflect.TypeFor[client.Op]():
+	case reflect.TypeFor[wire.Op]():
 		return enum(request.Ops...)
-	case reflect.TypeFor[client.Reason]():
-		return enum(client.ReasonOK, client.ReasonNoPolicy, client.ReasonLimit, client.ReasonBanned, client.ReasonUnavailable, client.ReasonNever)
+	case reflect.TypeFor[wire.Reason]():
+		return enum(wire.ReasonOK, wire.ReasonNoPolicy, wire.ReasonLimit, wire.ReasonBanned, wire.ReasonUnavailable, wire.ReasonNever)
 	case reflect.TypeFor[catalog.Role]():
 		return enum(catalog.Roles...)
-	case reflect.TypeFor[client.Result]():
+	case reflect.TypeFor[wire.Result]():
 		return &jsonschema.Schema{OneOf: []*jsonschema.Schema{ref("Decision"), ref("Failure")}}
 	case reflect.TypeFor[policy.Amount]():
 		return ref("file.limit")
@@ -119,7 +119,7 @@ func (s *schemas) content(body any) object {
 // finish returns the named schemas, with what the Go types cannot say of a request.
 func (s *schemas) finish() object {
 	type failure struct {
-		Error client.Problem `json:"error"`
+		Error wire.Problem `json:"error"`
 	}
 	s.of(failure{})
 	if r, ok := s.named["Request"].(*jsonschema.Schema); ok {

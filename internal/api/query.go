@@ -12,9 +12,9 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // query reads a request's parameters, and keeps the first mistake for done.
@@ -79,13 +79,13 @@ func (q *query) flag(name string) bool {
 }
 
 // instant returns the zero time if the parameter is absent.
-func (q *query) instant(name string) client.Time {
+func (q *query) instant(name string) wire.Time {
 	text := q.text(name)
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil && text != "" {
 		q.fail("%s must be a time such as 2027-01-04T09:30:00Z, with any + written as %%2B, not %.40q", name, text)
 	}
-	return client.Time{Time: t}
+	return wire.Time{Time: t}
 }
 
 func (q *query) paging() admin.Paging {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // What it takes to stand out.
@@ -26,7 +26,7 @@ func (p *pass) abuse(ctx context.Context) error {
 		if name == atCap {
 			days = 7
 		}
-		report, err := p.Report(ctx, system, ReportQuery{Name: name, Span: Span{From: client.UnixMilli(p.now() - days*store.Day)}, Limit: abuseRows})
+		report, err := p.Report(ctx, system, ReportQuery{Name: name, Span: Span{From: wire.UnixMilli(p.now() - days*store.Day)}, Limit: abuseRows})
 		if err != nil {
 			return err
 		}

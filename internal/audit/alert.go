@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // The types of alert.
@@ -43,10 +43,10 @@ const (
 func (a *Auditor) alert(event string, identity, data any) store.Delivery {
 	now, sum := a.now(), sha256.Sum256(fmt.Append(nil, event, " ", identity))
 	return store.Delivery{ID: fmt.Sprintf("msg_%x", sum[:16]), Event: event, At: now, Body: encode(struct {
-		Type      string      `json:"type"`
-		Timestamp client.Time `json:"timestamp"`
-		Data      any         `json:"data"`
-	}{event, client.UnixMilli(now), data})}
+		Type      string    `json:"type"`
+		Timestamp wire.Time `json:"timestamp"`
+		Data      any       `json:"data"`
+	}{event, wire.UnixMilli(now), data})}
 }
 
 // Alert queues what there is to tell of, and sends what is due.
@@ -67,12 +67,12 @@ func (a *Auditor) Alert(ctx context.Context) error {
 }
 
 type banAlert struct {
-	Policy string      `json:"policy"`
-	Key    []string    `json:"key"`
-	From   client.Time `json:"from"`
-	Until  client.Time `json:"until,omitzero"`
-	Author string      `json:"author"`
-	Reason string      `json:"reason"`
+	Policy string    `json:"policy"`
+	Key    []string  `json:"key"`
+	From   wire.Time `json:"from"`
+	Until  wire.Time `json:"until,omitzero"`
+	Author string    `json:"author"`
+	Reason string    `json:"reason"`
 }
 
 func (a *Auditor) queueBans(ctx context.Context, w *store.Webhook) error {
@@ -85,9 +85,9 @@ func (a *Auditor) queueBans(ctx context.Context, w *store.Webhook) error {
 		if w.LastEntry = e.ID; e.Verb == "lift" || e.Shadow || e.Key == nil || !slices.Contains(w.Events, BanEvent) {
 			continue
 		}
-		ban := banAlert{Policy: e.Name, Key: e.Key.Parts(), From: client.UnixMilli(e.From), Author: e.Author, Reason: e.Reason}
+		ban := banAlert{Policy: e.Name, Key: e.Key.Parts(), From: wire.UnixMilli(e.From), Author: e.Author, Reason: e.Reason}
 		if e.Until < policy.Forever {
-			ban.Until = client.UnixMilli(e.Until)
+			ban.Until = wire.UnixMilli(e.Until)
 		}
 		alerts = append(alerts, a.alert(BanEvent, [2]int64{e.ID, e.At}, ban))
 	}
@@ -95,9 +95,9 @@ func (a *Auditor) queueBans(ctx context.Context, w *store.Webhook) error {
 }
 
 type spikeAlert struct {
-	Policy  string      `json:"policy"`
-	Minute  client.Time `json:"minute"`
-	Refused int64       `json:"refused"`
+	Policy  string    `json:"policy"`
+	Minute  wire.Time `json:"minute"`
+	Refused int64     `json:"refused"`
 	// Usual is the mean of the hour before.
 	Usual int64 `json:"usual"`
 }
@@ -118,7 +118,7 @@ func (a *Auditor) queueSpikes(ctx context.Context, w *store.Webhook) error {
 		if err != nil {
 			return err
 		}
-		spike := spikeAlert{Policy: t.Name, Minute: client.UnixMilli(t.At), Refused: t.Refused}
+		spike := spikeAlert{Policy: t.Name, Minute: wire.UnixMilli(t.At), Refused: t.Refused}
 		if len(before) > 0 {
 			spike.Usual = before[0].Refused / 60
 		}

@@ -12,14 +12,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/record"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // DefaultRetention is how long detail is kept unless Settings says otherwise.
@@ -43,7 +44,7 @@ type Config struct {
 	Catalog  *catalog.Catalog
 	Limiter  *limiter.Limiter
 	Ledger   *ledger.Ledger
-	Recorder *ledger.Recorder
+	Recorder *record.Recorder
 	Keyspace counter.Keyspace
 	Log      *slog.Logger
 }
@@ -139,8 +140,8 @@ func (s scope) policies(name string) ([]string, error) {
 
 // Span is the half-open stretch of time that is asked about. Until defaults to now.
 type Span struct {
-	From  client.Time `json:"from,omitzero"`
-	Until client.Time `json:"until,omitzero"`
+	From  wire.Time `json:"from,omitzero"`
+	Until wire.Time `json:"until,omitzero"`
 }
 
 // maxSpan bounds a span, and is how long hourly totals are kept.
@@ -169,7 +170,7 @@ func widen(s policy.Span, grain int64) policy.Span {
 	return policy.Span{From: store.Floor(s.From, grain), Until: store.Floor(s.Until+grain-1, grain)}
 }
 
-func spanOf(s policy.Span) Span { return Span{client.UnixMilli(s.From), client.UnixMilli(s.Until)} }
+func spanOf(s policy.Span) Span { return Span{wire.UnixMilli(s.From), wire.UnixMilli(s.Until)} }
 
 // pacer makes a long job rest for as long as it works, so that it never takes more than half a core.
 type pacer struct{ since time.Time }

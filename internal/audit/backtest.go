@@ -10,12 +10,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/replay"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -250,6 +250,6 @@ func (a *Auditor) CancelBacktest(ctx context.Context, caller *catalog.Caller, id
 	if err != nil || b.State != Running {
 		return b, err
 	}
-	b.State, b.EndedAt = Cancelled, client.UnixMilli(a.now())
+	b.State, b.EndedAt = Cancelled, wire.UnixMilli(a.now())
 	return b, a.store.CancelJob(ctx, id)
 }

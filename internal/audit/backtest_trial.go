@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
@@ -20,6 +19,7 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -177,7 +177,7 @@ func (t *trial) eventsOf(calls []store.Decision) []request.Event {
 		*e = calls[i].Event
 		e.Attrs, _ = request.ParseAttrs([]byte(calls[i].RawAttrs)) // freqcap wrote them
 		if e.Policy = calls[i].Resets; e.Op == store.OpImport {
-			if e.Op = client.OpConsume; t.counts(e) {
+			if e.Op = wire.OpConsume; t.counts(e) {
 				t.imported++
 			}
 		}
@@ -211,7 +211,7 @@ func (t *trial) note(format string, args ...any) {
 
 // counts reports whether an event is one that the result is about.
 func (t *trial) counts(e *request.Event) bool {
-	return !request.Adjusts(e.Op) && e.Op != client.OpPeek && policy.MatchAny(t.status.Actions, e.Action)
+	return !request.Adjusts(e.Op) && e.Op != wire.OpPeek && policy.MatchAny(t.status.Actions, e.Action)
 }
 
 // decide takes some events through both engines.

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func TestErasureLeavesNoTraceAndSparesOthers(t *testing.T) {
@@ -17,7 +17,7 @@ func TestErasureLeavesNoTraceAndSparesOthers(t *testing.T) {
 		const who = "Zed{42}"
 		s.apply("a limit: 1, per: 1d, algorithm: fixed, ban: {after: 200, for: [1d]}", "fast action: a, limit: 9, per: 1m, algorithm: fixed",
 			"by-post by: [attrs.post], limit: 1, per: 1d, algorithm: fixed", "pair action: a, by: [action, subject], limit: 9, per: 1d, algorithm: fixed")
-		s.times(1, client.Request{Action: "a", Subject: who, ID: "r1"})
+		s.times(1, wire.Request{Action: "a", Subject: who, ID: "r1"})
 		s.times(201, call("a", who, "ip", "x"))
 		s.times(1, call("a", "other"))
 		s.times(1, call("by-post", who, "post", "p1"))

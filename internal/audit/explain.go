@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -32,34 +32,34 @@ type ExplainQuery struct {
 	// Policy leaves the other policies out.
 	Policy string
 	// Before is the Older of the page before, or zero for the latest moments.
-	Before client.Time
+	Before wire.Time
 	Limit  int
 }
 
 // Story is how a subject stands, and how it came to.
 type Story struct {
-	Subject string      `json:"subject"`
-	At      client.Time `json:"at"`
+	Subject string    `json:"subject"`
+	At      wire.Time `json:"at"`
 	// Counters are those that it has used or that have an exception, refusing ones first.
 	Counters []Standing `json:"counters"`
 	// Timeline is newest first. Older is set if there is more.
-	Timeline []Moment    `json:"timeline"`
-	Older    client.Time `json:"older,omitzero"`
-	Related  []Relation  `json:"related"`
-	Notes    []string    `json:"notes,omitempty"`
+	Timeline []Moment   `json:"timeline"`
+	Older    wire.Time  `json:"older,omitzero"`
+	Related  []Relation `json:"related"`
+	Notes    []string   `json:"notes,omitempty"`
 	// Exceptions are the overrides and bans of its counters that hold now or will.
 	Exceptions []store.Exception `json:"-"`
 }
 
 // Standing is a live counter.
 type Standing struct {
-	client.Limit
+	wire.Limit
 	// Sentence is the policy in plain words.
 	Sentence string `json:"sentence"`
 	// Reason is why one more unit would be refused now, and empty if it would pass.
-	Reason client.Reason `json:"reason,omitempty"`
+	Reason wire.Reason `json:"reason,omitempty"`
 	// FreesAt is when it would pass again. It is zero if it does now, or if no wait helps.
-	FreesAt client.Time `json:"frees_at,omitzero"`
+	FreesAt wire.Time `json:"frees_at,omitzero"`
 }
 
 // Relation is an attribute value that the subject sent, or a subject that sent the value explained.
@@ -68,7 +68,7 @@ type Relation struct {
 	Value     string `json:"value"`
 	Subject   string `json:"subject"`
 	// Day is the last on which it was seen.
-	Day client.Time `json:"day"`
+	Day wire.Time `json:"day"`
 }
 
 type counterID struct {
@@ -104,7 +104,7 @@ func (a *Auditor) Explain(ctx context.Context, caller *catalog.Caller, q Explain
 	}
 	q.Limit = cmp.Or(q.Limit, DefaultMoments)
 	in := &inquiry{Auditor: a, query: q, before: policy.Forever, counters: map[counterID]bool{}, limits: map[counterID]policy.Amount{},
-		story: Story{Subject: q.Subject, At: client.UnixMilli(a.now())}}
+		story: Story{Subject: q.Subject, At: wire.UnixMilli(a.now())}}
 	if !q.Before.IsZero() {
 		in.before = q.Before.UnixMilli()
 	}
@@ -265,7 +265,7 @@ func (in *inquiry) survey(ctx context.Context) error {
 			s.Reason = d.Reason
 		}
 		if d.RetryAfterMS > 0 {
-			s.FreesAt = client.UnixMilli(now + d.RetryAfterMS)
+			s.FreesAt = wire.UnixMilli(now + d.RetryAfterMS)
 		}
 		in.story.Counters = append(in.story.Counters, s)
 	}
@@ -288,7 +288,7 @@ func (in *inquiry) readLinks(ctx context.Context) error {
 	for _, l := range links {
 		if id := [3]string{l.Attribute, l.Value, l.Subject}; in.May(l.Action) && !seen[id] {
 			seen[id] = true
-			in.story.Related = append(in.story.Related, Relation{l.Attribute, l.Value, l.Subject, client.UnixMilli(l.At)})
+			in.story.Related = append(in.story.Related, Relation{l.Attribute, l.Value, l.Subject, wire.UnixMilli(l.At)})
 		}
 	}
 	return err

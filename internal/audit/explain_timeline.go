@@ -5,15 +5,15 @@ import (
 	"context"
 	"slices"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Moment is one line of a timeline: one policy's part in a call, or something that a person did to a counter.
 type Moment struct {
-	At client.Time `json:"at"`
+	At wire.Time `json:"at"`
 	// Kind is charged, refused, would_refuse, recorded, imported, settled, refunded, reset, or
 	// allowed where no policy applied. From the history it is override, ban or counter, with a Verb.
 	Kind string `json:"kind"`
@@ -66,7 +66,7 @@ func (in *inquiry) readDecisionsOf(ctx context.Context, value string) error {
 }
 
 func (in *inquiry) addDecision(d *store.Decision, value string) {
-	call := Moment{At: client.UnixMilli(d.At), Kind: "allowed", Action: d.Action, Subject: d.Subject, ID: d.ID, Degraded: d.Degraded}
+	call := Moment{At: wire.UnixMilli(d.At), Kind: "allowed", Action: d.Action, Subject: d.Subject, ID: d.ID, Degraded: d.Degraded}
 	call.Attrs, _ = request.ParseAttrs([]byte(d.RawAttrs)) // freqcap wrote them
 	if !request.Adjusts(d.Op) {
 		call.Amount = request.CostOf(&d.Request)
@@ -92,14 +92,14 @@ func (in *inquiry) addDecision(d *store.Decision, value string) {
 			m.Kind = "would_refuse"
 		case mark.Refuses:
 			m.Kind, m.RetryAfterMS = "refused", d.Retry
-			if m.Reason = string(d.Reason); !mark.Banned && d.Reason == client.ReasonBanned {
-				m.Reason = string(client.ReasonLimit)
+			if m.Reason = string(d.Reason); !mark.Banned && d.Reason == wire.ReasonBanned {
+				m.Reason = string(wire.ReasonLimit)
 			}
-		case !d.Allowed || d.Op == client.OpReset && !slices.Contains(d.Resets, mark.Policy):
+		case !d.Allowed || d.Op == wire.OpReset && !slices.Contains(d.Resets, mark.Policy):
 			continue // it left this counter alone
 		}
 		if mark.Banned {
-			m.Reason = string(client.ReasonBanned)
+			m.Reason = string(wire.ReasonBanned)
 		}
 		in.story.Timeline = append(in.story.Timeline, m)
 	}
@@ -143,7 +143,7 @@ func (in *inquiry) readLedger(ctx context.Context) error {
 }
 
 func momentOf(c *store.Charge) Moment {
-	m := Moment{At: client.UnixMilli(c.At), Kind: kindOfOp[c.Op], Policy: c.Policy, Version: int(c.Version), Key: c.Key.Parts(),
+	m := Moment{At: wire.UnixMilli(c.At), Kind: kindOfOp[c.Op], Policy: c.Policy, Version: int(c.Version), Key: c.Key.Parts(),
 		Used: c.Used, Amount: c.Amount, Degraded: c.Degraded, Action: c.Action, Subject: c.Subject, ID: c.RequestID}
 	m.Attrs, _ = request.ParseAttrs([]byte(c.Attrs)) // freqcap wrote them
 	if c.Cap != policy.Unlimited {
@@ -155,7 +155,7 @@ func momentOf(c *store.Charge) Moment {
 func (in *inquiry) readHistory(ctx context.Context, p *policy.Policy, key policy.Key) error {
 	entries, err := in.store.View().History(ctx, store.HistoryFilter{Name: p.Name, Key: &key, Until: in.before, Limit: in.query.Limit + 1})
 	for _, e := range entries {
-		m := Moment{At: client.UnixMilli(e.At), Kind: e.Kind, Verb: e.Verb, Policy: p.Name, Version: e.Version, Key: key.Parts(), Reason: e.Reason, Author: e.Author}
+		m := Moment{At: wire.UnixMilli(e.At), Kind: e.Kind, Verb: e.Verb, Policy: p.Name, Version: e.Version, Key: key.Parts(), Reason: e.Reason, Author: e.Author}
 		if e.Limit != nil && *e.Limit != policy.Unlimited {
 			m.Limit = new(int64(*e.Limit))
 		}
@@ -167,7 +167,7 @@ func (in *inquiry) readHistory(ctx context.Context, p *policy.Policy, key policy
 // reaches notes that what happened at this instant and before may not all have been read.
 func (in *inquiry) reaches(at int64) {
 	if in.story.Older.IsZero() || at >= in.story.Older.UnixMilli() {
-		in.story.Older = client.UnixMilli(at + 1)
+		in.story.Older = wire.UnixMilli(at + 1)
 	}
 }
 

@@ -3,10 +3,10 @@ package audit
 import (
 	"context"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -73,7 +73,7 @@ func (p *pass) endingOverrides(ctx context.Context, _ policy.Span) error {
 		if x.Until > now+endingSoon || p.set.Named(x.Policy) == nil {
 			return
 		}
-		f := Finding{Kind: "override_ending", Severity: Warning, Lead: p.lead(x.Policy, x.Key), At: client.UnixMilli(x.Until)}
+		f := Finding{Kind: "override_ending", Severity: Warning, Lead: p.lead(x.Policy, x.Key), At: wire.UnixMilli(x.Until)}
 		if x.Until-x.From <= endingSoon { // it was meant to be brief
 			f.Severity = Notice
 		}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // The states of a job.
@@ -36,19 +36,19 @@ const (
 type Job struct {
 	ID int64 `json:"id"`
 	// State is running, done, failed, cancelled, or interrupted if its replica stopped.
-	State     string      `json:"state"`
-	Author    string      `json:"author"`
-	StartedAt client.Time `json:"started_at"`
-	EndedAt   client.Time `json:"ended_at,omitzero"`
+	State     string    `json:"state"`
+	Author    string    `json:"author"`
+	StartedAt wire.Time `json:"started_at"`
+	EndedAt   wire.Time `json:"ended_at,omitzero"`
 	// Error says why it failed.
 	Error string `json:"error,omitempty"`
 }
 
 // fill sets all but Error, which is kept in the row's detail.
 func (j *Job) fill(row *store.Job) {
-	j.ID, j.State, j.Author, j.StartedAt, j.EndedAt = row.ID, row.State, row.Author, client.UnixMilli(row.At), client.Time{}
+	j.ID, j.State, j.Author, j.StartedAt, j.EndedAt = row.ID, row.State, row.Author, wire.UnixMilli(row.At), wire.Time{}
 	if row.EndedAt != 0 {
-		j.EndedAt = client.UnixMilli(row.EndedAt)
+		j.EndedAt = wire.UnixMilli(row.EndedAt)
 	}
 }
 

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func (s *site) report(name string) audit.Report {
@@ -40,8 +40,8 @@ func TestAbusersTopTheirReports(t *testing.T) {
 		}
 		for i := range 13 {
 			for _, subject := range []string{"busy", "refunder"} {
-				s.times(1, client.Request{Action: "buy", Subject: subject, ID: fmt.Sprint(i)})
-				s.times(2, client.Request{Op: client.OpRefund, Action: "buy", Subject: subject, ID: fmt.Sprint(i)})
+				s.times(1, wire.Request{Action: "buy", Subject: subject, ID: fmt.Sprint(i)})
+				s.times(2, wire.Request{Op: wire.OpRefund, Action: "buy", Subject: subject, ID: fmt.Sprint(i)})
 			}
 		}
 		equal(t, top(s.report("top-refused"), 0, 3), "like hammer 200")
@@ -91,7 +91,7 @@ func TestExplainTellsWhyWithTheVersionOfTheTime(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
 		sms := `sms by: ["subnet(attrs.ip, 24, 64)"], limit: 1, per: 1m, algorithm: sliding`
 		s.apply("post limit: 1, per: 1d, algorithm: sliding", sms)
-		step := func(r client.Request) { s.pass(time.Second); s.times(1, r) }
+		step := func(r wire.Request) { s.pass(time.Second); s.times(1, r) }
 		step(call("post", "u1"))
 		step(call("post", "u1"))
 		s.apply(`post limit: 1, per: 1d, algorithm: sliding, tiers: [{when: "has(attrs.pro)", limit: 2}]`)
@@ -109,7 +109,7 @@ func TestExplainTellsWhyWithTheVersionOfTheTime(t *testing.T) {
 		want := []string{"refused sms v1 1 u1", "charged post v2 2 u1", "refused post v1 1 u1", "charged post v1 1 u1"}
 		equal(t, lines, want)
 		post := e.Counters[0]
-		equal(t, []any{len(e.Counters), *post.Limit.Limit, post.Reason, post.FreesAt.Sub(e.At.Time)}, []any{2, int64(2), client.ReasonLimit, day - 4*time.Second})
+		equal(t, []any{len(e.Counters), *post.Limit.Limit, post.Reason, post.FreesAt.Sub(e.At.Time)}, []any{2, int64(2), wire.ReasonLimit, day - 4*time.Second})
 
 		e, lines = explain(audit.ExplainQuery{Subject: "u1", Limit: 3})
 		_, older := explain(audit.ExplainQuery{Subject: "u1", Limit: 3, Before: e.Older})

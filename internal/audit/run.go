@@ -11,11 +11,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -30,8 +30,8 @@ type Audit struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
 	// Schedule is a cron expression, or off.
-	Schedule string      `json:"schedule"`
-	Next     client.Time `json:"next,omitzero"`
+	Schedule string    `json:"schedule"`
+	Next     wire.Time `json:"next,omitzero"`
 	// Last is the latest run, without its findings, or nil.
 	Last *Run `json:"last,omitzero"`
 	// Open are the findings of the latest run that was done, gravest first.
@@ -43,8 +43,8 @@ type Run struct {
 	Job
 	Audit string `json:"audit"`
 	// Period is the scheduled instant that it stands for, and zero for a run by hand.
-	Period  client.Time `json:"period,omitzero"`
-	Summary string      `json:"summary,omitempty"`
+	Period  wire.Time `json:"period,omitzero"`
+	Summary string    `json:"summary,omitempty"`
 	// Found counts the findings, of which at most 200 of each severity are kept.
 	Found    int       `json:"found"`
 	Findings []Finding `json:"findings,omitempty"`
@@ -78,9 +78,9 @@ type Finding struct {
 	Lead
 	Action string `json:"action,omitempty"`
 	// At is when the thing happened or will, if it has a time.
-	At client.Time `json:"at,omitzero"`
+	At wire.Time `json:"at,omitzero"`
 	// Since is the start of the first of the successive runs that found it.
-	Since client.Time `json:"since"`
+	Since wire.Time `json:"since"`
 }
 
 // identity is the same for a finding in every run.
@@ -149,7 +149,7 @@ func (a *Auditor) startRun(ctx context.Context, x *audit, period int64, author s
 		if err != nil && !partial {
 			return err
 		}
-		findings, fresh := p.compare(x.name, last.Findings, client.UnixMilli(t.row.At))
+		findings, fresh := p.compare(x.name, last.Findings, wire.UnixMilli(t.row.At))
 		t.mu.Lock()
 		detail.Summary, detail.Found, t.row.Findings = p.summary, p.found, encode(findings)
 		if detail.Partial = partial; partial {
@@ -163,8 +163,8 @@ func (a *Auditor) startRun(ctx context.Context, x *audit, period int64, author s
 }
 
 // compare returns the findings, gravest first, and those of them that the last run did not have.
-func (p *pass) compare(name string, last []Finding, now client.Time) (all, fresh []Finding) {
-	since := map[string]client.Time{}
+func (p *pass) compare(name string, last []Finding, now wire.Time) (all, fresh []Finding) {
+	since := map[string]wire.Time{}
 	for i := range last {
 		since[last[i].identity()] = last[i].Since
 	}
@@ -190,7 +190,7 @@ func runOf(row *store.Job) (*runDetail, error) {
 	}
 	r.fill(row)
 	if r.Audit = row.Kind; row.Period != 0 {
-		r.Period = client.UnixMilli(row.Period)
+		r.Period = wire.UnixMilli(row.Period)
 	}
 	return r, err
 }
@@ -216,7 +216,7 @@ func (a *Auditor) Audits(ctx context.Context, caller *catalog.Caller) ([]Audit, 
 	for i, x := range a.audits {
 		all[i] = Audit{Name: x.name, Description: x.description, Schedule: x.spec}
 		if x.schedule != nil {
-			all[i].Next = client.Time{Time: x.schedule.Next(time.UnixMilli(a.now()))}
+			all[i].Next = wire.Time{Time: x.schedule.Next(time.UnixMilli(a.now()))}
 		}
 		last, lastErr := a.lastRun(ctx, store.JobFilter{Kind: x.name})
 		done, err := a.lastRun(ctx, store.JobFilter{Kind: x.name, State: Done, Findings: true})

@@ -12,10 +12,10 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/testenv"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // together runs a pass on several replicas at once.
@@ -100,7 +100,7 @@ func TestRetentionKeepsWhatStillCounts(t *testing.T) {
 		for _, action := range append(kept, "gone") {
 			s.times(2, call(action, "u", "ip", "x"))
 		}
-		s.times(1, client.Request{Action: "daily", Subject: "u", ID: "r1"})
+		s.times(1, wire.Request{Action: "daily", Subject: "u", ID: "r1"})
 		s.override("daily", "u", 5)
 		must(s.Admin.DeletePolicy(t.Context(), root, "gone", 1, admin.Options{}))
 		s.pass(29 * day)

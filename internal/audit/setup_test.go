@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
@@ -19,6 +18,7 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/server"
 	"github.com/freqcap/freqcap/internal/testenv"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -88,7 +88,7 @@ func (s *site) apply(policies ...string) {
 }
 
 // times makes n calls now, and returns how many were allowed.
-func (s *site) times(n int, r client.Request) (allowed int) {
+func (s *site) times(n int, r wire.Request) (allowed int) {
 	events := make([]request.Event, n)
 	for i := range events {
 		events[i] = request.Event{At: s.clock.Load(), Request: r}
@@ -102,8 +102,8 @@ func (s *site) times(n int, r client.Request) (allowed int) {
 }
 
 // call makes a request with attributes given as names and values in turn.
-func call(action, subject string, attrs ...string) client.Request {
-	r := client.Request{Action: action, Subject: subject, Attrs: map[string]any{}}
+func call(action, subject string, attrs ...string) wire.Request {
+	r := wire.Request{Action: action, Subject: subject, Attrs: map[string]any{}}
 	for i := 0; i < len(attrs); i += 2 {
 		r.Attrs[attrs[i]] = attrs[i+1]
 	}

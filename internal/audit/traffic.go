@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Counts is what became of some consumes and records. It is exact, even under a flood.
@@ -44,7 +44,7 @@ type Series struct {
 
 // Point is the counts of the step that starts at At.
 type Point struct {
-	At client.Time `json:"at"`
+	At wire.Time `json:"at"`
 	Counts
 }
 
@@ -130,7 +130,7 @@ func (a *Auditor) busiest(ctx context.Context, q store.TotalsQuery) ([]store.Tot
 func seriesOf(name string, span policy.Span, step int64, rows []store.Total) Series {
 	s := Series{Policy: name, Points: make([]Point, (span.Until-span.From)/step)}
 	for i := range s.Points {
-		s.Points[i].At = client.UnixMilli(span.From + int64(i)*step)
+		s.Points[i].At = wire.UnixMilli(span.From + int64(i)*step)
 	}
 	for _, row := range rows {
 		s.Points[(row.At-span.From)/step].Counts = row.Counts

@@ -7,10 +7,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -105,7 +105,7 @@ func (v *verifying) check(ctx context.Context, all []store.Posting) error {
 			f.Kind, f.Severity = "degraded_over_cap", Notice
 		}
 		if b != nil {
-			f.At = client.UnixMilli(b.At)
+			f.At = wire.UnixMilli(b.At)
 			v.find(f, "At %s version %d of %s let %s reach %d against a cap of %d%s.", words.Instant(b.At), b.Version, p.Name, words.Key(f.Key), b.usage, b.allowed, how)
 		}
 	}

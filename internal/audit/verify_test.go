@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 var algorithms = []string{"fixed", "calendar", "sliding", "sliding, slices: 4", "token_bucket", "leaky_bucket, queue: 2", "concurrency, durable: true",
@@ -35,15 +35,15 @@ func TestVerifyFindsNothingInHonestTraffic(t *testing.T) {
 				r.ID, r.Cost, r.MaxWaitMS = fmt.Sprint(step, "-", i), new(1+random.Int64N(2)), random.Int64N(2)*3_600_000
 				switch roll := random.IntN(200); {
 				case roll < 16:
-					r.Op, r.ID = []client.Op{client.OpRefund, client.OpSettle}[roll%2], fmt.Sprint(step-random.IntN(3), "-", i/4*4)
+					r.Op, r.ID = []wire.Op{wire.OpRefund, wire.OpSettle}[roll%2], fmt.Sprint(step-random.IntN(3), "-", i/4*4)
 					r.Cost = new(int64(roll % 2 * random.IntN(4)))
-					if r.Op == client.OpRefund {
+					if r.Op == wire.OpRefund {
 						r.Cost = nil
 					}
 				case roll < 22:
-					r.Op = client.OpRecord
+					r.Op = wire.OpRecord
 				case roll == 22 && step < 50:
-					r.Op, r.Policy = client.OpReset, []string{name}
+					r.Op, r.Policy = wire.OpReset, []string{name}
 				case roll == 23:
 					must(s.Admin.Import(t.Context(), root, []request.Event{{At: s.clock.Load() - random.Int64N(3_600_000), Request: r}}))
 				case roll == 24:

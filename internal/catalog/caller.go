@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Role says what an API key may do.
@@ -43,9 +43,9 @@ func (c *Caller) Is(role Role) bool { return slices.Index(Roles, c.Role) >= slic
 func (c *Caller) CanDecide() bool { return c.Role == RoleCaller || c.Is(RoleSupport) }
 
 // Permit returns a Forbidden fault unless the caller may make this decision call.
-func (c *Caller) Permit(r *client.Request) error {
+func (c *Caller) Permit(r *wire.Request) error {
 	switch {
-	case r.Op != client.OpPeek && !c.CanDecide():
+	case r.Op != wire.OpPeek && !c.CanDecide():
 		return fault.Forbidden.Errorf("the key %s has the role %s, which may only peek", c.Name, c.Role)
 	case r.Action != "" && !c.May(r.Action):
 		return fault.Forbidden.Errorf("the key %s may not touch the action %.100q", c.Name, r.Action)

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/audit"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // period is a span that can be chosen for charts and reports, with the step of a large chart and of a small one.
@@ -37,7 +37,7 @@ func (v *visit) Period() period {
 }
 
 func (v *visit) span() audit.Span {
-	return audit.Span{From: client.Time{Time: v.now.Add(-v.Period().length)}}
+	return audit.Span{From: wire.Time{Time: v.now.Add(-v.Period().length)}}
 }
 
 func (v *visit) trafficQuery(policyName string, small bool) audit.TrafficQuery {

@@ -11,11 +11,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // editor is a draft of a policy. All of it travels in the page, so any replica can take the next step.
@@ -32,7 +32,7 @@ type editor struct {
 	// Spec and Sentence are set if there are no mistakes.
 	Spec     policy.Spec
 	Sentence string
-	Mistakes []client.Mistake
+	Mistakes []wire.Mistake
 
 	Seen   seen
 	Trial  trial
@@ -151,16 +151,16 @@ func (e *editor) check() bool {
 		lacks := e.Form.incomplete()
 		for _, name := range slices.Sorted(maps.Keys(lacks)) {
 			if lacks[name] != "" {
-				e.Mistakes = append(e.Mistakes, client.Mistake{Field: name, Message: lacks[name]})
+				e.Mistakes = append(e.Mistakes, wire.Mistake{Field: name, Message: lacks[name]})
 			}
 		}
 	}
 	if f, ok := errors.AsType[*fault.Error](err); ok && f.Mistakes != nil {
 		e.Mistakes = append(e.Mistakes, f.Mistakes...)
 	} else if err != nil {
-		e.Mistakes = append(e.Mistakes, client.Mistake{Message: fault.Problem(err).Detail})
+		e.Mistakes = append(e.Mistakes, wire.Mistake{Message: fault.Problem(err).Detail})
 	} else if e.Name != "" && e.Spec.Name != e.Name {
-		e.Mistakes = append(e.Mistakes, client.Mistake{Field: "name", Message: "cannot be changed from " + e.Name + "; duplicate the policy instead"})
+		e.Mistakes = append(e.Mistakes, wire.Mistake{Field: "name", Message: "cannot be changed from " + e.Name + "; duplicate the policy instead"})
 	}
 	if p, err := policy.Compile(e.Spec, policy.Stamp{}); err == nil && e.Mistakes == nil {
 		e.Sentence = plain(e.Spec, p.Sentence())
@@ -189,7 +189,7 @@ func (e *editor) showYAML() {
 // catchUp puts the person's changes on top of the version that somebody else has saved, for review.
 func (c *Console) catchUp(v *visit, e *editor) error {
 	if e.Name == "" {
-		e.Review, e.Mistakes = nil, []client.Mistake{{Field: "name", Message: "is taken by another policy; choose another"}}
+		e.Review, e.Mistakes = nil, []wire.Mistake{{Field: "name", Message: "is taken by another policy; choose another"}}
 		return nil
 	}
 	origin, err := c.admin.Policy(v.ctx(), v.Caller, e.Name, e.Replaces)

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 var lengths = []option{{"1h", "1 hour"}, {"1d", "24 hours"}, {"7d", "7 days"}, {"30d", "30 days"}, {"90d", "90 days"}, {"forever", "Until somebody ends it"}}
@@ -34,7 +34,7 @@ func (c *Console) bans(v *visit) error {
 }
 
 // Ended reports whether an override or ban with this end is over.
-func (v *visit) Ended(until client.Time) bool { return !until.IsZero() && !until.After(v.now) }
+func (v *visit) Ended(until wire.Time) bool { return !until.IsZero() && !until.After(v.now) }
 
 // lengthField offers some lengths, and first the instant that the address suggests.
 func (v *visit) lengthField(usual string) field {
@@ -50,7 +50,7 @@ func (c *Console) exception(v *visit) (admin.Exception, error) {
 	target, err := c.chosen(v)
 	x := admin.Exception{Target: target, Reason: v.Get("reason"), For: v.Get("lasts")}
 	if until, err := time.Parse(time.RFC3339Nano, x.For); err == nil {
-		x.For, x.Until = "", client.Time{Time: until}
+		x.For, x.Until = "", wire.Time{Time: until}
 	}
 	return x, err
 }

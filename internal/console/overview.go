@@ -6,11 +6,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // overviewRows is the length of each list in the overview.
@@ -48,7 +48,7 @@ func (c *Console) overview(v *visit) error {
 
 // firstCall returns a command that asks for a decision, to paste into a shell.
 func (v *visit) firstCall(policies []*policy.Policy) string {
-	request, address := client.Request{Action: "rename_username", Subject: "u42"}, "http://"+v.r.Host
+	request, address := wire.Request{Action: "rename_username", Subject: "u42"}, "http://"+v.r.Host
 	if len(policies) > 0 {
 		request.Action = policies[0].Spec.Action[0]
 	}

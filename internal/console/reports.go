@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // table is a report as it is shown.
@@ -28,7 +28,7 @@ type line struct {
 
 type cell struct {
 	Head, Text, Link string
-	Time             client.Time
+	Time             wire.Time
 	Numeric          bool
 	// Bar is the length of the cell's bar. Only the first column of numbers has one.
 	Bar float64

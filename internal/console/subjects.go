@@ -4,11 +4,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // counterCard is a live counter, with what can be done about it.
@@ -27,7 +27,7 @@ func (c *Console) subjects(v *visit) error {
 	}
 	if v.Get("q") == "" {
 		recent, err := c.admin.Report(v.ctx(), v.Caller, audit.ReportQuery{Name: "top-refused", Limit: 10,
-			Span: audit.Span{From: client.Time{Time: v.now.Add(-day)}}})
+			Span: audit.Span{From: wire.Time{Time: v.now.Add(-day)}}})
 		if err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func (c *Console) subjects(v *visit) error {
 	}
 	query := audit.ExplainQuery{Subject: v.Get("q"), Policy: v.Get("policy"), Limit: pageSize}
 	if before := v.number("before"); before > 0 {
-		query.Before = client.UnixMilli(int64(before))
+		query.Before = wire.UnixMilli(int64(before))
 	}
 	explanation, err := c.admin.Explain(v.ctx(), v.Caller, query)
 	if err != nil {
@@ -64,7 +64,7 @@ func (v *visit) cardOf(s audit.Standing, p *policy.Policy) counterCard {
 		card.Full = share(s.Used, *s.Limit.Limit)
 	}
 	// A bucket's limit is a rate, so one more of it is not one more try.
-	if s.Reason != "" && s.Reason != client.ReasonBanned && !p.Bucket() && !s.Shadow {
+	if s.Reason != "" && s.Reason != wire.ReasonBanned && !p.Bucket() && !s.Shadow {
 		until := ""
 		if s.ResetAt.After(v.now) {
 			until = s.ResetAt.Format(time.RFC3339Nano)

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // mostSuggestions bounds each list of suggestions in the editor.
@@ -81,7 +81,7 @@ func (t *trial) fill(v *visit, e *editor) {
 
 func readTrial(v *visit, spec policy.Spec) (t admin.Trial, err error) {
 	get := func(name string) string { return strings.TrimSpace(v.Get("try." + name)) }
-	t.Request = client.Request{Action: cmp.Or(get("action"), spec.Action[0]), Subject: get("subject"), Attrs: map[string]any{}}
+	t.Request = wire.Request{Action: cmp.Or(get("action"), spec.Action[0]), Subject: get("subject"), Attrs: map[string]any{}}
 	for _, line := range split(unixLines(get("attrs")), "\n") {
 		name, value, found := strings.Cut(line, "=")
 		if !found {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/words"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const day = 24 * time.Hour
@@ -173,15 +173,15 @@ func plain(spec policy.Spec, text string) string {
 }
 
 // Time shows an instant in the viewer's zone.
-func (v *visit) Time(t client.Time) template.HTML { return v.timeAs(t, v.clockText(t.Time)) }
+func (v *visit) Time(t wire.Time) template.HTML { return v.timeAs(t, v.clockText(t.Time)) }
 
 // Exactly is Time to the second.
-func (v *visit) Exactly(t client.Time) template.HTML {
+func (v *visit) Exactly(t wire.Time) template.HTML {
 	return v.timeAs(t, v.clockText(t.Time)+t.Format(":05"))
 }
 
 // Relative shows how long ago an instant was, or how soon it comes.
-func (v *visit) Relative(t client.Time) template.HTML {
+func (v *visit) Relative(t wire.Time) template.HTML {
 	switch ms := t.UnixMilli() - v.now.UnixMilli(); {
 	case ms > 0:
 		return v.timeAs(t, "in "+span(ms))
@@ -199,7 +199,7 @@ func (v *visit) clockText(t time.Time) string {
 	return t.Format("2 Jan, 15:04")
 }
 
-func (v *visit) timeAs(t client.Time, text string) template.HTML {
+func (v *visit) timeAs(t wire.Time, text string) template.HTML {
 	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%s">%s</time>`,
 		t.UTC().Format(time.RFC3339), t.In(v.Zone).Format("Monday 2 January 2006, 15:04:05 MST"), template.HTMLEscapeString(text)))
 }

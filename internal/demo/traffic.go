@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Some of those who stand out. All addresses and phone numbers are from ranges that are kept for examples.
@@ -37,18 +37,18 @@ func traffic(end time.Time) []request.Event {
 	s := &script{end: end, random: rand.New(rand.NewPCG(1, 2))}
 	s.everyday()
 	s.abuse()
-	s.burst(2*time.Second, 2, time.Second/2, client.Request{Action: "change_display_name", Subject: Refused})
+	s.burst(2*time.Second, 2, time.Second/2, wire.Request{Action: "change_display_name", Subject: Refused})
 	slices.SortStableFunc(s.events, func(a, b request.Event) int { return cmp.Compare(a.At, b.At) })
 	return s.events
 }
 
-func (s *script) add(ago time.Duration, r client.Request) {
+func (s *script) add(ago time.Duration, r wire.Request) {
 	if ago > 0 {
 		s.events = append(s.events, request.Event{At: s.end.Add(-ago).UnixMilli(), Request: r})
 	}
 }
 
-func (s *script) burst(ago time.Duration, n int, apart time.Duration, r client.Request) {
+func (s *script) burst(ago time.Duration, n int, apart time.Duration, r wire.Request) {
 	for i := range n {
 		s.add(ago-time.Duration(i)*apart, r)
 	}
@@ -71,7 +71,7 @@ func (s *script) everyday() {
 	often := func(times int, action string, most int, apart time.Duration, with func(n int) attrs) {
 		for range times {
 			n := int(people * math.Pow(s.random.Float64(), 1.6))
-			s.burst(s.sometime(), 1+s.random.IntN(most)*s.random.IntN(2), apart, client.Request{Action: action, Subject: person(n), Attrs: with(n)})
+			s.burst(s.sometime(), 1+s.random.IntN(most)*s.random.IntN(2), apart, wire.Request{Action: action, Subject: person(n), Attrs: with(n)})
 		}
 	}
 	home := func(n int) string { return fmt.Sprintf("2001:db8:%x::1", n+1) }
@@ -91,9 +91,9 @@ func (s *script) everyday() {
 	often(250, "upload_avatar", 3, time.Minute, plan)
 	for i := range 200 {
 		n, ago := s.random.IntN(40), s.sometime()
-		call := client.Request{Action: "llm_completion", Subject: person(n), ID: fmt.Sprint("call-", i), Attrs: attrs{"tokens": int64(2000), "plan": plans[n%len(plans)]}}
+		call := wire.Request{Action: "llm_completion", Subject: person(n), ID: fmt.Sprint("call-", i), Attrs: attrs{"tokens": int64(2000), "plan": plans[n%len(plans)]}}
 		s.add(ago, call)
-		call.Op, call.Attrs = client.OpSettle, attrs{"tokens": 300 + s.random.Int64N(3000)}
+		call.Op, call.Attrs = wire.OpSettle, attrs{"tokens": 300 + s.random.Int64N(3000)}
 		s.add(ago-8*time.Second, call)
 	}
 }
@@ -104,24 +104,24 @@ func phone(n int) string { return fmt.Sprintf("+447700900%03d", n) }
 
 // abuse plants one of each kind that the reports look for.
 func (s *script) abuse() {
-	like := func(subject string) client.Request {
-		return client.Request{Action: "like_post", Subject: subject, Attrs: attrs{"trust": int64(0)}}
+	like := func(subject string) wire.Request {
+		return wire.Request{Action: "like_post", Subject: subject, Attrs: attrs{"trust": int64(0)}}
 	}
 	s.burst(20*time.Hour, 700, 100*time.Second, like(Bot))
 	for d := range 7 {
 		s.burst(week-time.Duration(d)*(day+time.Hour), 51, time.Minute, like("farm-hand-3"))
-		s.burst(time.Duration(d)*day+9*time.Hour, 40, 30*time.Second, client.Request{Action: "post_comment", Subject: "spam-9", Attrs: attrs{"plan": "free"}})
+		s.burst(time.Duration(d)*day+9*time.Hour, 40, 30*time.Second, wire.Request{Action: "post_comment", Subject: "spam-9", Attrs: attrs{"plan": "free"}})
 	}
-	s.burst(2*day+3*time.Hour, 350, 20*time.Millisecond, client.Request{Action: "GET /api/items", Subject: scraper, Attrs: attrs{"plan": "free"}})
+	s.burst(2*day+3*time.Hour, 350, 20*time.Millisecond, wire.Request{Action: "GET /api/items", Subject: scraper, Attrs: attrs{"plan": "free"}})
 	for i := range 150 {
-		s.add(70*time.Minute-time.Duration(i)*20*time.Second, client.Request{Action: "log_in", Subject: person(i * 3), Attrs: attrs{"ip": "203.0.113.66"}})
+		s.add(70*time.Minute-time.Duration(i)*20*time.Second, wire.Request{Action: "log_in", Subject: person(i * 3), Attrs: attrs{"ip": "203.0.113.66"}})
 	}
 	for i := range 40 {
-		s.add(6*time.Hour-time.Duration(i)*30*time.Second, client.Request{Action: "send_login_code", Subject: "sms-pump-1", Attrs: attrs{"ip": "198.51.100.23", "phone": phone(900 + i)}})
+		s.add(6*time.Hour-time.Duration(i)*30*time.Second, wire.Request{Action: "send_login_code", Subject: "sms-pump-1", Attrs: attrs{"ip": "198.51.100.23", "phone": phone(900 + i)}})
 		r := like("undo-4")
 		r.ID = fmt.Sprint("like-", i)
 		s.add(10*time.Hour-time.Duration(i)*5*time.Minute, r)
-		r.Op = client.OpRefund
+		r.Op = wire.OpRefund
 		s.add(10*time.Hour-time.Duration(i)*5*time.Minute-time.Minute, r)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Kind classifies an error. Its value is the HTTP status that stands for it.
@@ -30,7 +30,7 @@ type Error struct {
 	Kind Kind
 	Text string
 	// Mistakes lists what is wrong in a document, where there is one.
-	Mistakes []client.Mistake
+	Mistakes []wire.Mistake
 }
 
 func (e *Error) Error() string { return e.Text }
@@ -49,9 +49,9 @@ func KindOf(err error) Kind {
 }
 
 // Problem returns what a caller may be told of err.
-func Problem(err error) *client.Problem {
+func Problem(err error) *wire.Problem {
 	status := int(KindOf(err))
-	p := &client.Problem{Type: "about:blank", Title: http.StatusText(status), Status: status,
+	p := &wire.Problem{Type: "about:blank", Title: http.StatusText(status), Status: status,
 		Detail: "freqcap failed unexpectedly; its log has the cause"}
 	if e, ok := errors.AsType[*Error](err); ok {
 		if p.Detail, p.Errors = err.Error(), e.Mistakes; e.Kind == Unavailable {

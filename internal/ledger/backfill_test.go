@@ -9,6 +9,7 @@ import (
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/store/storetest"
+	"github.com/freqcap/freqcap/internal/testenv"
 )
 
 // A commit of unknown outcome is stored again later, when its id may have been used and refunded by another call.
@@ -42,3 +43,7 @@ func TestAChargeStoredAgainDoesNotBindItsIDAgain(t *testing.T) {
 		}
 	})
 }
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+const noon = 1_800_000_000_000

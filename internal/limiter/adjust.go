@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // adjustment is a change to counters that needs no one's agreement: a settle, a refund or a reset.
@@ -72,7 +72,7 @@ func groupSize(queue []*attempt) int {
 		if !a.adjusts() || seen[key] || a.event.At != queue[0].event.At {
 			return i
 		}
-		seen[key] = a.event.Op != client.OpReset
+		seen[key] = a.event.Op != wire.OpReset
 	}
 	return len(queue)
 }
@@ -85,7 +85,7 @@ func (l *Limiter) adjustTogether(deadline time.Time, round []*attempt) {
 	}
 	l.findReceipts(g)
 	for j := range g.live {
-		if j.event.Op == client.OpReset {
+		if j.event.Op == wire.OpReset {
 			j.answer.Err = l.planReset(j)
 		} else {
 			j.answer.Err = l.planAmend(j)
@@ -94,7 +94,7 @@ func (l *Limiter) adjustTogether(deadline time.Time, round []*attempt) {
 	l.carryOut(g)
 	l.completeReceipts(g)
 	for j := range g.live {
-		if j.event.Op == client.OpReset {
+		if j.event.Op == wire.OpReset {
 			j.renderVisit()
 		} else {
 			j.renderAmend()

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // line is one counter's part in a settle or refund: the item, and how the next receipt lists it.
@@ -22,7 +22,7 @@ type line struct {
 // planAmend works out the call that settles or refunds the request's receipt. It touches no store.
 func (l *Limiter) planAmend(j *adjustment) error {
 	e, r, expect := j.event, j.receipt, j.ledgerHolds
-	j.answer.Repeat = r.Binding == 0 || e.Op == client.OpSettle && r.Settled
+	j.answer.Repeat = r.Binding == 0 || e.Op == wire.OpSettle && r.Settled
 	in, err := r.input(e, j.answer.Repeat)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (l *Limiter) planAmend(j *adjustment) error {
 		}
 	}
 	if j.inLedger = j.inLedger && !j.answer.Repeat; !j.answer.Repeat {
-		if e.Op == client.OpSettle {
+		if e.Op == wire.OpSettle {
 			next.Binding, next.Settled, next.SettledAttrs = r.Ends, true, request.FormatAttrs(in.Attrs)
 		}
 		if !j.inLedger {
@@ -69,7 +69,7 @@ func (r *receipt) input(e *request.Event, repeat bool) (*policy.Input, error) {
 	if r.Partial {
 		in.Cost = cmp.Or(r.answer().Granted, r.Cost)
 	}
-	if e.Op == client.OpSettle && !repeat {
+	if e.Op == wire.OpSettle && !repeat {
 		in.Cost, in.Attrs = *cmp.Or(e.Cost, &in.Cost), map[string]any{}
 		maps.Copy(in.Attrs, attrs)
 		maps.Copy(in.Attrs, e.Attrs)
@@ -107,7 +107,7 @@ func (l *Limiter) wanted(in *policy.Input, now int64, strict bool) (items []coun
 // lines returns what takes each counter from what the receipt holds to what it should now.
 func (l *Limiter) lines(j *adjustment, r *receipt, in *policy.Input) ([]line, error) {
 	now := j.event.At
-	settling := j.event.Op == client.OpSettle && !j.answer.Repeat
+	settling := j.event.Op == wire.OpSettle && !j.answer.Repeat
 	wanted, err := l.wanted(in, now, settling)
 	if err != nil {
 		return nil, err
@@ -176,7 +176,7 @@ func (j *adjustment) lineOf(it counter.Item, c charge) line {
 func (l *Limiter) completeReceipts(g group) {
 	var entries []*ledger.Entry
 	for j := range g.live {
-		if j.inLedger && !j.degraded && j.event.Op == client.OpSettle && !slices.EqualFunc(j.call.Items, j.entry.Call.Items, samePlace) {
+		if j.inLedger && !j.degraded && j.event.Op == wire.OpSettle && !slices.EqualFunc(j.call.Items, j.entry.Call.Items, samePlace) {
 			guard := &counter.Guard{Key: j.call.Guard.Key, Expect: j.entry.Call.Receipt(), Value: j.call.Receipt()}
 			entries = append(entries, &ledger.Entry{Call: counter.Call{Now: j.call.Now, Guard: guard}})
 		}

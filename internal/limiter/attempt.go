@@ -1,11 +1,11 @@
 package limiter
 
 import (
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // attempt is one request on its way to an answer.
@@ -30,7 +30,7 @@ type attempt struct {
 	// room saves the usual request, of one policy, from allocating.
 	room struct {
 		items    [1]counter.Item
-		limits   [1]client.Limit
+		limits   [1]wire.Limit
 		numbers  [3]int64
 		parts    [1]string
 		refusing [1]int

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func TestALadderClimbsRepeatsAndStartsAgain(t *testing.T) {
@@ -25,11 +25,11 @@ func TestALadderClimbsRepeatsAndStartsAgain(t *testing.T) {
 
 func TestARecordThatLeavesNothingIsAStrike(t *testing.T) {
 	r := embedded(t).replica().apply(cap1(2, "per: 1m, algorithm: sliding, ban: {after: 1, for: [forever]}"))
-	for _, want := range []client.Reason{client.ReasonOK, client.ReasonBanned} {
-		if !r.ask(client.Request{Op: client.OpRecord}).Allowed {
+	for _, want := range []wire.Reason{wire.ReasonOK, wire.ReasonBanned} {
+		if !r.ask(wire.Request{Op: wire.OpRecord}).Allowed {
 			t.Fatal("a record was refused")
 		}
-		if d := r.ask(client.Request{Op: client.OpPeek}); d.Reason != want || d.RetryAfterMS != 0 {
+		if d := r.ask(wire.Request{Op: wire.OpPeek}); d.Reason != want || d.RetryAfterMS != 0 {
 			t.Fatalf("got %s with a retry after %d ms, want %s with none", d.Reason, d.RetryAfterMS, want)
 		}
 	}
@@ -40,10 +40,10 @@ func TestABanStartsWithinABatch(t *testing.T) {
 	r := w.replica().apply(cap1(1, "per: 1s, algorithm: fixed, ban: {after: 1, for: [1h]}"))
 	var events []request.Event
 	for _, at := range []int64{0, 1, 5000} {
-		events = append(events, request.Event{At: start.UnixMilli() + at, Request: client.Request{Action: "a", Subject: "u"}})
+		events = append(events, request.Event{At: start.UnixMilli() + at, Request: wire.Request{Action: "a", Subject: "u"}})
 	}
 	for i, answer := range r.Batch(t.Context(), events) {
-		if want := []client.Reason{client.ReasonOK, client.ReasonBanned, client.ReasonBanned}[i]; answer.Decision.Reason != want {
+		if want := []wire.Reason{wire.ReasonOK, wire.ReasonBanned, wire.ReasonBanned}[i]; answer.Decision.Reason != want {
 			t.Errorf("request %d was answered %s, want %s", i, answer.Decision.Reason, want)
 		}
 	}
@@ -55,7 +55,7 @@ func TestAShadowBanRefusesNobodyEvenOnceEnforced(t *testing.T) {
 	r := w.replica().apply(cap1(1, rest+", mode: shadow"))
 	r.admits(2, 2)
 	w.at(5 * time.Minute)
-	if d := r.ask(client.Request{}); !d.Allowed || !*d.Limits[0].WouldRefuse || d.Limits[0].Used != 0 {
+	if d := r.ask(wire.Request{}); !d.Allowed || !*d.Limits[0].WouldRefuse || d.Limits[0].Used != 0 {
 		t.Fatalf("got %+v, want an allow that the shadow would refuse, and does not count", d)
 	}
 	r.apply(cap1(1, rest)).admits(1, 1)

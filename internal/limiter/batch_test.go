@@ -8,11 +8,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/testenv"
+	"github.com/freqcap/freqcap/wire"
 )
 
 var batchPolicies = []string{
@@ -26,13 +26,13 @@ func TestABatchIsAnsweredAsItsRequestsWouldBeOneByOne(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		batched, single, serial := w.replica().apply(batchPolicies...), embedded(t).replica().apply(batchPolicies...), 0
 		requests := rapid.Custom(func(t *rapid.T) request.Event {
-			r := client.Request{Op: rapid.SampledFrom(request.Ops).Draw(t, "op"), Action: rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "action"),
+			r := wire.Request{Op: rapid.SampledFrom(request.Ops).Draw(t, "op"), Action: rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "action"),
 				Subject: fmt.Sprint(serial, "-", rapid.IntRange(1, 3).Draw(t, "subject")), ID: rapid.SampledFrom([]string{"x", "", "y"}).Draw(t, "id"),
 				Attrs: map[string]any{"team": fmt.Sprint(serial, "-", rapid.IntRange(1, 2).Draw(t, "team"))}}
 			switch r.Op {
-			case client.OpReset:
+			case wire.OpReset:
 				r.Policy = []string{map[string]string{"a": "own", "b": "team", "c": "kept"}[r.Action]}
-			case client.OpSettle:
+			case wire.OpSettle:
 				r.Cost = new(rapid.Int64Range(0, 2).Draw(t, "cost"))
 			}
 			return request.Event{At: start.UnixMilli(), Request: r}
@@ -54,11 +54,11 @@ func TestRacingBatchesRefundEachChargeOnce(t *testing.T) {
 	test := func(t *testing.T, w *world) {
 		r := w.replica().apply("name: all, action: a, by: [], limit: 1000, per: 1m, algorithm: fixed",
 			"name: kept, action: b, by: [], limit: 1000, per: day, algorithm: fixed")
-		batch := func(op client.Op, users int) {
+		batch := func(op wire.Op, users int) {
 			var events []request.Event
 			for user := range users {
 				for _, action := range []string{"a", "b"} {
-					events = append(events, request.Event{At: start.UnixMilli(), Request: client.Request{Op: op, Action: action, Subject: fmt.Sprint(user), ID: "x"}})
+					events = append(events, request.Event{At: start.UnixMilli(), Request: wire.Request{Op: op, Action: action, Subject: fmt.Sprint(user), ID: "x"}})
 				}
 			}
 			for _, answer := range r.Batch(t.Context(), events) {
@@ -67,14 +67,14 @@ func TestRacingBatchesRefundEachChargeOnce(t *testing.T) {
 				}
 			}
 		}
-		batch(client.OpConsume, 300)
+		batch(wire.OpConsume, 300)
 		var racers sync.WaitGroup
-		for _, op := range []client.Op{client.OpRefund, client.OpSettle, client.OpRefund, client.OpRefund} {
+		for _, op := range []wire.Op{wire.OpRefund, wire.OpSettle, wire.OpRefund, wire.OpRefund} {
 			racers.Go(func() { batch(op, 200) })
 		}
 		racers.Wait()
 		for _, action := range []string{"a", "b"} {
-			if used := r.ask(client.Request{Op: client.OpPeek, Action: action}).Limits[0].Used; used != 100 {
+			if used := r.ask(wire.Request{Op: wire.OpPeek, Action: action}).Limits[0].Used; used != 100 {
 				t.Errorf("action %s has %d used, want the 100 that were not refunded", action, used)
 			}
 		}
@@ -103,9 +103,9 @@ func TestTheRequestsOfABatchShareTheirRoundTrips(t *testing.T) {
 	} {
 		events := make([]request.Event, 60)
 		for user := range 20 {
-			for step, op := range []client.Op{client.OpRecord, client.OpSettle, client.OpRefund} {
+			for step, op := range []wire.Op{wire.OpRecord, wire.OpSettle, wire.OpRefund} {
 				events[layout(user, step)] = request.Event{At: start.UnixMilli(),
-					Request: client.Request{Op: op, Action: action, Subject: fmt.Sprint(action, user), ID: "x", Attrs: map[string]any{"team": "t"}}}
+					Request: wire.Request{Op: op, Action: action, Subject: fmt.Sprint(action, user), ID: "x", Attrs: map[string]any{"team": "t"}}}
 			}
 		}
 		runner.count = 0

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const day = 24 * time.Hour
@@ -49,11 +49,11 @@ func TestANewPeriodRecountsADurablePolicy(t *testing.T) {
 		r.admits(1, 1)
 		w.at(day + time.Hour)
 		r.admits(1, 1)
-		r.ask(client.Request{ID: "undone"})
-		r.ask(client.Request{Op: client.OpRefund, ID: "undone"})
+		r.ask(wire.Request{ID: "undone"})
+		r.ask(wire.Request{Op: wire.OpRefund, ID: "undone"})
 		w.at(2 * day)
 		r.apply(cap1(3, "per: 7d, algorithm: sliding"))
-		if d := r.ask(client.Request{Op: client.OpPeek}); *d.Remaining != 1 {
+		if d := r.ask(wire.Request{Op: wire.OpPeek}); *d.Remaining != 1 {
 			w.t.Fatalf("a peek leaves %d, want 1", *d.Remaining)
 		}
 		r.admits(1, 3)
@@ -68,7 +68,7 @@ func TestARecountStartsAtTheLastReset(t *testing.T) {
 	onBoth(t, func(_ *testing.T, w *world) {
 		r := w.replica().apply(cap1(3, "per: 1h, algorithm: fixed"))
 		r.admits(3, 3)
-		r.ask(client.Request{Op: client.OpReset, Policy: []string{"p"}})
+		r.ask(wire.Request{Op: wire.OpReset, Policy: []string{"p"}})
 		r.admits(1, 1)
 		r.apply(cap1(3, "per: 2h, algorithm: sliding")).admits(2, 5)
 	})
@@ -77,13 +77,13 @@ func TestARecountStartsAtTheLastReset(t *testing.T) {
 func TestARefundFindsItsChargeAfterARecount(t *testing.T) {
 	onBoth(t, func(_ *testing.T, w *world) {
 		r := w.replica().apply(cap1(5, "per: 1h, algorithm: fixed"))
-		r.ask(client.Request{ID: "first", Cost: new(int64(3))})
-		r.ask(client.Request{ID: "second", Cost: new(int64(2))})
+		r.ask(wire.Request{ID: "first", Cost: new(int64(3))})
+		r.ask(wire.Request{ID: "second", Cost: new(int64(2))})
 		w.at(time.Minute)
 		r.apply(cap1(5, "per: day, algorithm: sliding")).admits(0, 1)
-		r.ask(client.Request{Op: client.OpSettle, ID: "second", Cost: new(int64(1))})
+		r.ask(wire.Request{Op: wire.OpSettle, ID: "second", Cost: new(int64(1))})
 		for range 2 {
-			if d := r.ask(client.Request{Op: client.OpRefund, ID: "first"}); *d.Remaining != 4 {
+			if d := r.ask(wire.Request{Op: wire.OpRefund, ID: "first"}); *d.Remaining != 4 {
 				w.t.Fatalf("the refund leaves %d, want 4", *d.Remaining)
 			}
 		}
@@ -136,7 +136,7 @@ func TestAVeryLongHistoryIsRecountedWhole(t *testing.T) {
 	r := w.replica().apply(cap1(charges+2, "per: 30d, algorithm: sliding"))
 	events := make([]request.Event, charges)
 	for i := range events {
-		events[i] = request.Event{At: start.UnixMilli() - int64(i)*1000, Request: client.Request{Action: "a", Subject: "u"}}
+		events[i] = request.Event{At: start.UnixMilli() - int64(i)*1000, Request: wire.Request{Action: "a", Subject: "u"}}
 	}
 	_, err := r.Import(t.Context(), events)
 	must(t, err)
@@ -149,7 +149,7 @@ func TestImportingTwiceChargesOnce(t *testing.T) {
 		w.at(day)
 		r.admits(1, 1)
 		event := func(at time.Duration, action string) request.Event {
-			return request.Event{At: start.Add(at).UnixMilli(), Request: client.Request{Action: action, Subject: "u"}}
+			return request.Event{At: start.Add(at).UnixMilli(), Request: wire.Request{Action: action, Subject: "u"}}
 		}
 		events := []request.Event{event(time.Hour, "a"), event(time.Hour, "a"), event(-time.Hour, "a"), event(2*time.Hour, "a"), event(0, "other")}
 		for _, charges := range []int64{4, 0} {

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // confirm takes the requests that touch a durable policy to the ledger, whose answer stands.
@@ -66,7 +66,7 @@ func reopen(round []*attempt) {
 // checked behind the answer. But one with an id may be the repeat of an allowed call, and one that
 // counts towards a ban must be right.
 func (l *Limiter) needsLedger(a *attempt) bool {
-	if a.call.Guard != nil || a.allowed() && (!a.call.Dry || a.event.Op == client.OpPeek) || a.alone && a.denied == nil {
+	if a.call.Guard != nil || a.allowed() && (!a.call.Dry || a.event.Op == wire.OpPeek) || a.alone && a.denied == nil {
 		return true
 	}
 	needed := false
@@ -116,8 +116,8 @@ func (a *attempt) copyForLedger() *ledger.Entry {
 	return e
 }
 
-func originOf(r *client.Request) store.Origin {
-	return store.Origin{Op: string(cmp.Or(r.Op, client.OpConsume)), Action: r.Action, Subject: r.Subject,
+func originOf(r *wire.Request) store.Origin {
+	return store.Origin{Op: string(cmp.Or(r.Op, wire.OpConsume)), Action: r.Action, Subject: r.Subject,
 		RequestID: r.ID, Cost: request.CostOf(r), Attrs: request.FormatAttrs(r.Attrs)}
 }
 

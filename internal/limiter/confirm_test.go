@@ -6,10 +6,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // inRedis runs an item on the counter of u in the keyspace alone, and returns its usage.
@@ -34,7 +34,7 @@ func TestTheRowAnswersWhateverRedisCounted(t *testing.T) {
 		r.admits(4, 4)
 		for i, believed := range []int{2, 7, 0, 1} {
 			r.mislead(believed)
-			d := r.ask(client.Request{})
+			d := r.ask(wire.Request{})
 			if got := r.inRedis(counter.Item{Verb: counter.Look}); !d.Allowed || *d.Remaining != int64(3-i) || got != int64(5+i) {
 				t.Fatalf("with Redis at %d: allowed %v, %d remain and Redis holds %d; want %d and %d", believed, d.Allowed, *d.Remaining, got, 3-i, 5+i)
 			}
@@ -53,7 +53,7 @@ func TestAChargeThatTheLedgerRefusesCostsTheRestOfItsBatchNothing(t *testing.T) 
 		r.inRedis(counter.Item{Verb: counter.Put})
 		var events []request.Event
 		for _, cost := range []int64{5, 1, 1} {
-			events = append(events, request.Event{At: r.Now(), Request: client.Request{Action: "a", Subject: "u", Cost: &cost}})
+			events = append(events, request.Event{At: r.Now(), Request: wire.Request{Action: "a", Subject: "u", Cost: &cost}})
 		}
 		for i, answer := range r.Batch(t.Context(), events) {
 			if must(t, answer.Err); answer.Decision.Allowed != (i == 1) {
@@ -76,7 +76,7 @@ func TestRacersOnOneDurableCounterEachGetTheirOwnUnit(t *testing.T) {
 					if racer == 0 && n%10 == 5 {
 						r.mislead(1)
 					}
-					if d := r.ask(client.Request{}); d.Allowed {
+					if d := r.ask(wire.Request{}); d.Allowed {
 						left[racer] = append(left[racer], *d.Remaining)
 					}
 				}

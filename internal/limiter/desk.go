@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Desk is the memory in which requests are answered: about a kilobyte for each. Using one again
@@ -31,7 +31,7 @@ func zeroed[T any](old []T, size int) []T {
 }
 
 // Decide is the limiter's Decide, on this desk.
-func (d *Desk) Decide(ctx context.Context, r *client.Request) (*client.Decision, error) {
+func (d *Desk) Decide(ctx context.Context, r *wire.Request) (*wire.Decision, error) {
 	d.Events = append(d.Events[:0], request.Event{At: d.limiter.Now(), Request: *r})
 	answer := &d.Answer(ctx)[0]
 	return &answer.Decision, answer.Err
@@ -43,7 +43,7 @@ func (l *Limiter) Batch(ctx context.Context, events []request.Event) []Answer {
 }
 
 // Decide answers one request of any op, now. An error means that no answer could be reached.
-func (l *Limiter) Decide(ctx context.Context, r *client.Request) (client.Decision, error) {
+func (l *Limiter) Decide(ctx context.Context, r *wire.Request) (wire.Decision, error) {
 	decision, err := (&Desk{limiter: l}).Decide(ctx, r)
 	return *decision, err
 }

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -53,7 +53,7 @@ func (f *floods) slotOf(it *counter.Item) (*floodSlot, floodID) {
 }
 
 func (a *attempt) mayFlood() bool {
-	return a.event.ID == "" && (a.event.Op == "" || a.event.Op == client.OpConsume)
+	return a.event.ID == "" && (a.event.Op == "" || a.event.Op == wire.OpConsume)
 }
 
 // screen answers what it can from memory, and returns the other attempts.
@@ -63,7 +63,7 @@ func (f *floods) screen(round []*attempt) []*attempt {
 	}
 	var rest []*attempt
 	for i, a := range round {
-		if a.event.Op == client.OpRecord { // those after it must see its charge
+		if a.event.Op == wire.OpRecord { // those after it must see its charge
 			return append(rest, round[i:]...)
 		}
 		for i := 0; i < len(a.call.Items) && a.mayFlood() && !a.flooded; i++ {
@@ -135,7 +135,7 @@ func (f *floods) learn(round []*attempt) {
 		return
 	}
 	for _, a := range round {
-		if a.event.Op == client.OpRecord {
+		if a.event.Op == wire.OpRecord {
 			f.drop(&a.call, a.call.Now)
 		}
 		if !a.mayFlood() || !a.live() || a.degraded || a.again {

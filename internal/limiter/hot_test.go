@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // flood refuses enough consumes for the next to be answered from memory.
@@ -40,20 +40,20 @@ func TestAFloodHardlyReachesRedis(t *testing.T) {
 func TestAnOrdinaryCallerSeesAnotherReplicasRefundAtOnce(t *testing.T) {
 	w := embedded(t)
 	r, other := w.replica().apply(cap1(1, "per: day, algorithm: fixed")), w.replica()
-	r.ask(client.Request{ID: "x"})
+	r.ask(wire.Request{ID: "x"})
 	for i := range 400 { // 40 a second
 		w.at(time.Duration(i) * 25 * time.Millisecond)
 		r.admits(0, 1)
 	}
-	other.ask(client.Request{Op: client.OpRefund, ID: "x"})
+	other.ask(wire.Request{Op: wire.OpRefund, ID: "x"})
 	r.admits(1, 1)
 }
 
 func TestAHeldRefusalEnds(t *testing.T) {
 	rest := "per: 1m, algorithm: sliding"
 	for name, end := range map[string]func(r *replica){
-		"with a refund":     func(r *replica) { r.ask(client.Request{Op: client.OpRefund, ID: "x"}) },
-		"with a reset":      func(r *replica) { r.ask(client.Request{Op: client.OpReset, Policy: []string{"p"}}) },
+		"with a refund":     func(r *replica) { r.ask(wire.Request{Op: wire.OpRefund, ID: "x"}) },
+		"with a reset":      func(r *replica) { r.ask(wire.Request{Op: wire.OpReset, Policy: []string{"p"}}) },
 		"with a new limit":  func(r *replica) { r.apply(cap1(2, rest)) },
 		"at its retry time": func(r *replica) { r.at(time.Minute - 9*time.Millisecond); r.flood(); r.at(time.Minute) },
 		"with a cleared counter": func(r *replica) {
@@ -65,13 +65,13 @@ func TestAHeldRefusalEnds(t *testing.T) {
 			must(r.t, err)
 		},
 		"within 250 ms of another replica's refund": func(r *replica) {
-			r.replica().ask(client.Request{Op: client.OpRefund, ID: "x"})
+			r.replica().ask(wire.Request{Op: wire.OpRefund, ID: "x"})
 			r.elapsed.Add(int64(250 * time.Millisecond))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := embedded(t).replica().apply(cap1(1, rest))
-			r.ask(client.Request{ID: "x"})
+			r.ask(wire.Request{ID: "x"})
 			r.flood()
 			end(r)
 			r.admits(1, 1)
@@ -81,12 +81,12 @@ func TestAHeldRefusalEnds(t *testing.T) {
 
 func TestAFloodRefusesNeitherARepeatNorASmallerCost(t *testing.T) {
 	r := embedded(t).replica().apply(cap1(3, "per: 1m, algorithm: fixed"))
-	two := client.Request{Cost: new(int64(2))}
-	r.ask(client.Request{ID: "x", Cost: two.Cost})
+	two := wire.Request{Cost: new(int64(2))}
+	r.ask(wire.Request{ID: "x", Cost: two.Cost})
 	for range 100 {
 		r.ask(two)
 	}
-	if !r.ask(client.Request{ID: "x", Cost: two.Cost}).Allowed {
+	if !r.ask(wire.Request{ID: "x", Cost: two.Cost}).Allowed {
 		t.Fatal("the repeat of an allowed call was refused")
 	}
 	r.admits(1, 2)
@@ -95,7 +95,7 @@ func TestAFloodRefusesNeitherARepeatNorASmallerCost(t *testing.T) {
 func TestHeldRefusalsStillLeadToABan(t *testing.T) {
 	r := embedded(t).replica().apply(cap1(1, "per: 1m, algorithm: fixed, ban: {after: 200, for: [1h]}"))
 	r.admits(1, 200)
-	if d := r.ask(client.Request{}); d.Reason != client.ReasonBanned {
+	if d := r.ask(wire.Request{}); d.Reason != wire.ReasonBanned {
 		t.Fatalf("the 200th strike was answered %s", d.Reason)
 	}
 	r.flood()
@@ -107,7 +107,7 @@ func TestOneFloodedCounterRefusesWhateverElseIsAsked(t *testing.T) {
 	r.admits(1, 1)
 	r.flood()
 	before := w.calls.Load()
-	d := r.ask(client.Request{Subject: "another"})
+	d := r.ask(wire.Request{Subject: "another"})
 	if d.Policy != "all" || d.Limits[1].Remaining != nil || w.calls.Load() != before {
 		t.Fatalf("got %+v, want a refusal from memory that claims nothing of the second counter", d)
 	}
@@ -126,7 +126,7 @@ func TestShardsAdmitTheTotalAndNoMore(t *testing.T) {
 				if got, err := r.Inspect(t.Context(), p, policy.KeyOf("u")); err != nil || got.Used != int64(c.limit) {
 					t.Fatalf("the shards hold %d (%v), want %d", got.Used, err, c.limit)
 				}
-				if d := r.ask(client.Request{Op: client.OpReset, Policy: []string{"p"}}); *d.Remaining != int64(c.limit) {
+				if d := r.ask(wire.Request{Op: wire.OpReset, Policy: []string{"p"}}); *d.Remaining != int64(c.limit) {
 					t.Fatalf("a reset leaves %d, want %d", *d.Remaining, c.limit)
 				}
 				r.admits(c.limit, c.limit+300)

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Imported counts what an import did.
@@ -38,7 +38,7 @@ func (l *Limiter) Import(ctx context.Context, events []request.Event) (Imported,
 		e := &events[i]
 		items, err := l.importItems(e, now)
 		if err != nil {
-			return result, fmt.Errorf("the event at %s of %.60q by %.60q: %w", client.UnixMilli(e.At).Format(time.RFC3339Nano), e.Action, e.Subject, err)
+			return result, fmt.Errorf("the event at %s of %.60q by %.60q: %w", wire.UnixMilli(e.At).Format(time.RFC3339Nano), e.Action, e.Subject, err)
 		}
 		origin := originOf(&e.Request)
 		origin.Op = store.OpImport
@@ -68,9 +68,9 @@ func (l *Limiter) Import(ctx context.Context, events []request.Event) (Imported,
 // importItems returns the durable charges of a past event.
 func (l *Limiter) importItems(e *request.Event, now int64) (charged []counter.Item, err error) {
 	switch err := request.Check(&e.Request); {
-	case err != nil || e.Op == client.OpPeek:
+	case err != nil || e.Op == wire.OpPeek:
 		return nil, err
-	case e.Op != "" && e.Op != client.OpConsume && e.Op != client.OpRecord:
+	case e.Op != "" && e.Op != wire.OpConsume && e.Op != wire.OpRecord:
 		return nil, fault.Invalid.Errorf("a %s cannot be imported: leave it out, and give each action its final cost", e.Op)
 	case e.At > now+importSlack:
 		return nil, fault.Invalid.Errorf("it lies in the future; check the file's time zone and units")

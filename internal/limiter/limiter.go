@@ -10,12 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // DefaultDeadline is how long a decision may take when a store is down or hung.
@@ -54,7 +54,7 @@ type Limiter struct {
 
 // Answer is a decision, or the reason why none could be reached.
 type Answer struct {
-	Decision client.Decision
+	Decision wire.Decision
 	Err      error
 	// Refusing holds the index in Decision.Limits of each policy that refused or, in shadow, would have.
 	Refusing []int

@@ -3,11 +3,11 @@ package limiter
 import (
 	"slices"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // findReceipts gives each settle and refund the receipt of its id, or fails it.
@@ -17,7 +17,7 @@ func (l *Limiter) findReceipts(g group) {
 		calls   []*counter.Call
 	)
 	for j := range g.live {
-		if e := j.event; e.Op != client.OpReset {
+		if e := j.event; e.Op != wire.OpReset {
 			j.call = counter.Call{Now: e.At, Dry: true, Guard: &counter.Guard{Key: receiptKey(&e.Request), Expect: counter.ExpectNothing}}
 			finders, calls = append(finders, j), append(calls, &j.call)
 		}

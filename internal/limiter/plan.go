@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"math/rand/v2"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // plan works out the counters of a consume, peek or record. It touches no store.
 func (l *Limiter) plan(a *attempt) {
 	e := a.event
-	a.call = counter.Call{Now: e.At, MaxWait: e.MaxWaitMS, Dry: e.Op == client.OpPeek, Items: a.room.items[:0]}
+	a.call = counter.Call{Now: e.At, MaxWait: e.MaxWaitMS, Dry: e.Op == wire.OpPeek, Items: a.room.items[:0]}
 	a.bans, a.durable, a.mayStrike = nil, false, false
 	policies := l.config.Catalog.Policies().ForAction(e.Action)
 	a.named = len(policies) > 0
@@ -41,13 +41,13 @@ func (l *Limiter) plan(a *attempt) {
 func (l *Limiter) planPolicy(a *attempt, p *policy.Policy, in *policy.Input) error {
 	e, first := a.event, len(a.call.Items)
 	items, err := l.appendItems(a.call.Items, p, in)
-	partial := e.Partial && e.Op != client.OpRecord
+	partial := e.Partial && e.Op != wire.OpRecord
 	switch {
 	case err != nil || len(items) == first:
 		return err
 	case len(items) > counter.MaxItems:
 		return fault.Invalid.Errorf("this request would charge more than %d counters", counter.MaxItems)
-	case p.Algorithm == policy.Concurrency && e.ID == "" && e.Op != client.OpPeek:
+	case p.Algorithm == policy.Concurrency && e.ID == "" && e.Op != wire.OpPeek:
 		return fault.Invalid.Errorf("policy %q limits concurrency, so the request needs an id for a settle or refund to end its hold", p.Name)
 	case partial && p.CostUse == policy.CostDerived:
 		return fault.Invalid.Errorf("policy %q computes its charge from cost, so partial cannot tell how much would fit", p.Name)
@@ -56,7 +56,7 @@ func (l *Limiter) planPolicy(a *attempt, p *policy.Policy, in *policy.Input) err
 	for i := first; i < len(items); i++ {
 		it := &items[i]
 		it.Partial, it.Tracked = partial && p.CostUse == policy.CostAsSent, e.ID != ""
-		if e.Op == client.OpRecord {
+		if e.Op == wire.OpRecord {
 			it.Verb = counter.Force
 		}
 		until := l.config.Catalog.Exceptions(p.Name, it.Key).BannedUntil(p, e.At)
@@ -64,7 +64,7 @@ func (l *Limiter) planPolicy(a *attempt, p *policy.Policy, in *policy.Input) err
 		case until == 0:
 			a.mayStrike = a.mayStrike || p.Ladder != nil
 			continue
-		case e.Op == client.OpRecord:
+		case e.Op == wire.OpRecord:
 		case it.Shadow():
 			it.Amount, it.Partial = 0, false
 		default:

@@ -3,11 +3,11 @@ package limiter
 import (
 	"errors"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // shortestID is the least time for which an id is remembered. It is also how long Redis keeps its
@@ -38,7 +38,7 @@ func (c *charge) isOf(it *counter.Item) bool {
 	return c.Stamp.Series == it.Policy.Series && c.Key == it.Key && c.Member == it.Member
 }
 
-func receiptKey(r *client.Request) counter.ReceiptKey {
+func receiptKey(r *wire.Request) counter.ReceiptKey {
 	return counter.ReceiptKey{Action: r.Action, Subject: r.Subject, ID: r.ID}
 }
 
@@ -58,7 +58,7 @@ func (l *Limiter) guard(a *attempt) *counter.Guard {
 func (a *attempt) receipt(nonce int64) *receipt {
 	e, life := a.event, int64(shortestID)
 	r := &receipt{note: note{At: e.At, Cost: request.CostOf(&e.Request), Attrs: request.FormatAttrs(e.Attrs),
-		Partial: e.Partial && e.Op != client.OpRecord, Unnamed: !a.named}}
+		Partial: e.Partial && e.Op != wire.OpRecord, Unnamed: !a.named}}
 	for i := range a.call.Items {
 		c := chargeOf(&a.call.Items[i])
 		c.Ban = a.banOn(i)
@@ -146,9 +146,9 @@ func (r *receipt) first() ([]charge, []counter.Outcome) {
 }
 
 // answer returns the decision that the receipt's call was given.
-func (r *receipt) answer() client.Decision {
+func (r *receipt) answer() wire.Decision {
 	charges, outcomes := r.first()
-	a := &attempt{event: &request.Event{Request: client.Request{Cost: &r.Cost, Partial: r.Partial}}, answer: &Answer{}, named: !r.Unnamed}
+	a := &attempt{event: &request.Event{Request: wire.Request{Cost: &r.Cost, Partial: r.Partial}}, answer: &Answer{}, named: !r.Unnamed}
 	a.call.Now = r.At
 	var p *policy.Policy
 	for i, c := range charges {

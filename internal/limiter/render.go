@@ -4,10 +4,10 @@ import (
 	"math"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // endless stands for a wait that no time ends.
@@ -24,18 +24,18 @@ func (a *attempt) render() {
 		a.describe()
 	}
 	d := &a.answer.Decision
-	if d.Degraded = a.degraded; a.denied != nil && !a.call.Conflict && d.Reason != client.ReasonBanned {
+	if d.Degraded = a.degraded; a.denied != nil && !a.call.Conflict && d.Reason != wire.ReasonBanned {
 		p := a.denied.Policy
-		*d = client.Decision{Reason: client.ReasonUnavailable, Policy: p.Name, Limits: d.Limits, Degraded: true}
+		*d = wire.Decision{Reason: wire.ReasonUnavailable, Policy: p.Name, Limits: d.Limits, Degraded: true}
 	}
 }
 
 // describe makes a decision of the call's items, which stand together by policy.
 func (a *attempt) describe() {
 	d, items := &a.answer.Decision, a.call.Items
-	*d = client.Decision{Allowed: true, Reason: client.ReasonOK, Limits: a.room.limits[:0]}
+	*d = wire.Decision{Allowed: true, Reason: wire.ReasonOK, Limits: a.room.limits[:0]}
 	if !a.named {
-		d.Reason = client.ReasonNoPolicy
+		d.Reason = wire.ReasonNoPolicy
 	}
 	a.answer.Refusing, a.answer.Banned = a.room.refusing[:0], nil
 	longest := int64(0)
@@ -59,7 +59,7 @@ func (a *attempt) describe() {
 	}
 	if !d.Allowed {
 		d.WaitMS = 0
-	} else if e := a.event; e.Partial && (e.Op == "" || e.Op == client.OpConsume || e.Op == client.OpPeek) {
+	} else if e := a.event; e.Partial && (e.Op == "" || e.Op == wire.OpConsume || e.Op == wire.OpPeek) {
 		d.Granted = a.call.Granted(request.CostOf(&e.Request))
 	}
 }
@@ -78,13 +78,13 @@ func (a *attempt) waitFor(i int) int64 {
 	return it.Outcome.Retry
 }
 
-func refuse(d *client.Decision, p *policy.Policy, retry int64, banned bool) {
-	d.Allowed, d.Reason, d.Policy, d.Message, d.RetryAfterMS = false, client.ReasonLimit, p.Name, p.Spec.Message, retry
+func refuse(d *wire.Decision, p *policy.Policy, retry int64, banned bool) {
+	d.Allowed, d.Reason, d.Policy, d.Message, d.RetryAfterMS = false, wire.ReasonLimit, p.Name, p.Spec.Message, retry
 	if retry == endless {
-		d.Reason, d.RetryAfterMS = client.ReasonNever, 0
+		d.Reason, d.RetryAfterMS = wire.ReasonNever, 0
 	}
 	if banned {
-		d.Reason = client.ReasonBanned
+		d.Reason = wire.ReasonBanned
 	}
 }
 
@@ -96,7 +96,7 @@ func (a *attempt) addLimit(it *counter.Item, refuses, banned bool) {
 	if banned {
 		a.answer.Banned = append(a.answer.Banned, len(d.Limits))
 	}
-	limit := client.Limit{Policy: p.Name, Version: p.Version, Used: o.Used, Shadow: it.Shadow()}
+	limit := wire.Limit{Policy: p.Name, Version: p.Version, Used: o.Used, Shadow: it.Shadow()}
 	numbers := &a.room.numbers
 	if only, rest, _ := strings.Cut(string(it.Key), "\x00"); len(d.Limits) == 0 && it.Key != "" && rest == "" {
 		limit.Key = append(a.room.parts[:0], only)
@@ -116,7 +116,7 @@ func (a *attempt) addLimit(it *counter.Item, refuses, banned bool) {
 		if o.Used == 0 { // an empty calendar window has its end all the same
 			ends = max(ends, it.WindowEnd)
 		}
-		limit.ResetAt = client.UnixMilli(ends)
+		limit.ResetAt = wire.UnixMilli(ends)
 	}
 	if it.Limit != policy.Unlimited {
 		numbers[0], numbers[1] = int64(it.Limit), it.Remaining()

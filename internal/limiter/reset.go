@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // planReset works out the call that clears the request's counters in the policies that it names, and
@@ -86,15 +86,15 @@ func (j *adjustment) renderVisit() {
 }
 
 // Inspect returns how a counter stands, under the limit that holds where no tier does. It charges nothing.
-func (l *Limiter) Inspect(_ context.Context, p *policy.Policy, key policy.Key) (client.Limit, error) {
+func (l *Limiter) Inspect(_ context.Context, p *policy.Policy, key policy.Key) (wire.Limit, error) {
 	answer, err := l.visitOne(p, key, counter.Look)
 	if err != nil {
-		return client.Limit{}, err
+		return wire.Limit{}, err
 	}
 	if limit := answer.Decision.Limits[0]; !answer.Decision.Degraded {
 		return limit, nil
 	}
-	return client.Limit{}, fault.Unavailable.Errorf("the store that holds the counters of policy %q is out of reach", p.Name)
+	return wire.Limit{}, fault.Unavailable.Errorf("the store that holds the counters of policy %q is out of reach", p.Name)
 }
 
 // Clear empties a counter. Bans stay.
@@ -104,7 +104,7 @@ func (l *Limiter) Clear(_ context.Context, p *policy.Policy, key policy.Key) err
 }
 
 func (l *Limiter) visitOne(p *policy.Policy, key policy.Key, verb counter.Verb) (*Answer, error) {
-	e := &request.Event{At: l.Now(), Request: client.Request{Op: client.OpReset}}
+	e := &request.Event{At: l.Now(), Request: wire.Request{Op: wire.OpReset}}
 	g := group{[]adjustment{{attempt: &attempt{event: e, answer: &Answer{}, named: true, id: l.newID()}}}, time.Now().Add(l.config.Deadline)}
 	j, it := &g.all[0], l.plainItem(p, key, e.At)
 	it.Verb = verb

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
@@ -15,6 +14,7 @@ import (
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/testenv"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -104,7 +104,7 @@ func (r *replica) apply(policies ...string) *replica {
 }
 
 // ask sends a request, by default a consume of the action a by the subject u.
-func (r *replica) ask(request client.Request) client.Decision {
+func (r *replica) ask(request wire.Request) wire.Decision {
 	r.t.Helper()
 	if request.Action == "" {
 		request.Action = "a"
@@ -122,7 +122,7 @@ func (r *replica) admits(want, of int) {
 	r.t.Helper()
 	got := 0
 	for range of {
-		if r.ask(client.Request{}).Allowed {
+		if r.ask(wire.Request{}).Allowed {
 			got++
 		}
 	}
@@ -134,7 +134,7 @@ func (r *replica) admits(want, of int) {
 // retries fails unless a consume is refused with this wait.
 func (r *replica) retries(want time.Duration) {
 	r.t.Helper()
-	if d := r.ask(client.Request{}); d.Allowed || d.RetryAfterMS != want.Milliseconds() {
+	if d := r.ask(wire.Request{}); d.Allowed || d.RetryAfterMS != want.Milliseconds() {
 		r.t.Fatalf("got allowed %v with a retry after %d ms, want a refusal for %v", d.Allowed, d.RetryAfterMS, want)
 	}
 }

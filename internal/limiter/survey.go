@@ -3,10 +3,10 @@ package limiter
 import (
 	"context"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // Probe names a counter to survey.
@@ -19,7 +19,7 @@ type Probe struct {
 
 // Survey answers, for each counter on its own, as a peek of one unit would. It charges and records nothing.
 func (l *Limiter) Survey(ctx context.Context, now int64, probes []Probe) []Answer {
-	e := &request.Event{At: now, Request: client.Request{Op: client.OpPeek}}
+	e := &request.Event{At: now, Request: wire.Request{Op: wire.OpPeek}}
 	answers, run := make([]Answer, len(probes)), make([]*attempt, len(probes))
 	for i, probe := range probes {
 		it := l.plainItem(probe.Policy, probe.Key, e.At)

@@ -14,12 +14,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
-var reasons = []client.Reason{client.ReasonOK, client.ReasonLimit, client.ReasonNoPolicy, client.ReasonBanned, client.ReasonNever, client.ReasonUnavailable}
+var reasons = []wire.Reason{wire.ReasonOK, wire.ReasonLimit, wire.ReasonNoPolicy, wire.ReasonBanned, wire.ReasonNever, wire.ReasonUnavailable}
 
 // Metrics is one replica's registry. It is safe for concurrent use.
 type Metrics struct {
@@ -87,12 +87,12 @@ func (m *Metrics) Observe(e *request.Event, a *limiter.Answer) {
 	if a.Err != nil {
 		return
 	}
-	op, d := cmp.Or(e.Op, client.OpConsume), &a.Decision
+	op, d := cmp.Or(e.Op, wire.OpConsume), &a.Decision
 	m.decisions[slices.Index(request.Ops, op)][slices.Index(reasons, d.Reason)].Inc()
 	if d.Degraded {
 		m.degraded.Inc()
 	}
-	if op != client.OpConsume || a.Repeat {
+	if op != wire.OpConsume || a.Repeat {
 		return
 	}
 	for i := range d.Limits {

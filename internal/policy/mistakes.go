@@ -9,18 +9,18 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // maxMistakes is where a document stops being read for more.
 const maxMistakes = 10_000
 
-type mistakes []client.Mistake
+type mistakes []wire.Mistake
 
 func (m *mistakes) add(line int, field, format string, args ...any) {
 	if len(*m) < maxMistakes {
-		*m = append(*m, client.Mistake{Line: line, Field: field, Message: fmt.Sprintf(format, args...)})
+		*m = append(*m, wire.Mistake{Line: line, Field: field, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -29,7 +29,7 @@ func (m mistakes) err() error {
 	if len(m) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(m, func(a, b client.Mistake) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(m, func(a, b wire.Mistake) int { return cmp.Compare(a.Line, b.Line) })
 	lines := make([]string, len(m))
 	for i, mistake := range m {
 		if mistake.Line > 0 {

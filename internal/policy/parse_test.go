@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // usual is a valid policy's fields, which a test's own replace.
@@ -40,7 +40,7 @@ func build(t testing.TB, fields ...string) *Policy {
 	return p
 }
 
-func mistakesOf(t *testing.T, err error) []client.Mistake {
+func mistakesOf(t *testing.T, err error) []wire.Mistake {
 	t.Helper()
 	e, ok := errors.AsType[*fault.Error](err)
 	if !ok || e.Kind != fault.Invalid || len(e.Mistakes) != strings.Count(e.Text, "\n")+1 {

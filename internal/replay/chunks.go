@@ -3,8 +3,8 @@ package replay
 import (
 	"bytes"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const chunkBytes = 512 << 10
@@ -19,7 +19,7 @@ func InChunks(events Events, send func([]byte) error) error {
 		if err == nil && event.At != at {
 			at, err = event.At, c.endInstant()
 		}
-		if event.Op == client.OpConsume || event.Op == client.OpRecord {
+		if event.Op == wire.OpConsume || event.Op == wire.OpRecord {
 			event.Op = "" // to an import they are one, as are a cost of 1 and none
 		}
 		if request.CostOf(&event.Request) == 1 {

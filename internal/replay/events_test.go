@@ -10,10 +10,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/rows"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -60,8 +60,8 @@ func collect(events Events) (all []Event, err error) {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := []request.Event{
-		{At: monday, Request: client.Request{Action: "a", Subject: "007", Cost: new(int64(1200)), Attrs: map[string]any{"vip": true, "zip": "01234"}}},
-		{At: monday + 1500, Request: client.Request{Action: "b", Subject: "Zoë", Attrs: map[string]any{"zip": int64(7)}}},
+		{At: monday, Request: wire.Request{Action: "a", Subject: "007", Cost: new(int64(1200)), Attrs: map[string]any{"vip": true, "zip": "01234"}}},
+		{At: monday + 1500, Request: wire.Request{Action: "b", Subject: "Zoë", Attrs: map[string]any{"zip": int64(7)}}},
 	}
 	for name, file := range savedFiles {
 		var got []request.Event
@@ -80,7 +80,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestEveryRequestFieldHasAColumn(t *testing.T) {
 	file := "time,op,action,subject,id,Max Wait ms,partial,policy,Trust Level,userId,attrs.cost,attrs\n" +
 		`1799020800,Reset,a,42,1e3,250,TRUE,"p, q","2,000",x,1.5,"{""to"": [""b""]}"`
-	want := client.Request{Op: client.OpReset, Action: "a", Subject: "42", ID: "1e3", MaxWaitMS: 250, Partial: true, Policy: []string{"p", "q"},
+	want := wire.Request{Op: wire.OpReset, Action: "a", Subject: "42", ID: "1e3", MaxWaitMS: 250, Partial: true, Policy: []string{"p", "q"},
 		Attrs: map[string]any{"trust_level": int64(2000), "userId": "x", "cost": 1.5, "to": []any{"b"}}}
 	if diff := cmp.Diff(want, must(collect(Read(strings.NewReader(file), time.UTC)))[0].Request); diff != "" {
 		t.Error(diff)

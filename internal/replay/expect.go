@@ -9,11 +9,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/rows"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // The fields of an answer that a step may expect.
@@ -72,7 +72,7 @@ func (r *testReader) expected(fields map[string]*yaml.Node, of string, names []s
 		switch {
 		case want == nil:
 		case name == "reset_at":
-			want = client.UnixMilli(r.instant(node, name)).Format("2006-01-02T15:04:05.000Z")
+			want = wire.UnixMilli(r.instant(node, name)).Format("2006-01-02T15:04:05.000Z")
 		case name == "remaining" || name == "limit" || name == "used" || name == "granted" || strings.HasSuffix(name, "_ms"):
 			n, err := rows.Whole(name, r.text(node, name), false)
 			r.check(node, err)
@@ -88,7 +88,7 @@ func (r *testReader) expected(fields map[string]*yaml.Node, of string, names []s
 }
 
 // mismatch says how an answer differs from what was expected, or returns "".
-func (e *expectation) mismatch(decision *client.Decision, err error) string {
+func (e *expectation) mismatch(decision *wire.Decision, err error) string {
 	if err != nil {
 		status := strconv.Itoa(int(fault.KindOf(err)))
 		switch {

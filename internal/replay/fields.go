@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/rows"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // requestFields are the fields of a request that setField reads.
@@ -17,10 +17,10 @@ var requestFields = []string{"op", "action", "subject", "id", "cost", "max_wait_
 
 // setField sets a field of r from bare text, which for attrs is a JSON object.
 // With decimalComma, 1,000 is ambiguous.
-func setField(r *client.Request, field, text string, decimalComma bool) (err error) {
+func setField(r *wire.Request, field, text string, decimalComma bool) (err error) {
 	switch field {
 	case "op":
-		r.Op = client.Op(strings.ToLower(text))
+		r.Op = wire.Op(strings.ToLower(text))
 	case "action":
 		r.Action = text
 	case "subject":
@@ -44,7 +44,7 @@ func setField(r *client.Request, field, text string, decimalComma bool) (err err
 	return err
 }
 
-func addAttrs(r *client.Request, object string) error {
+func addAttrs(r *wire.Request, object string) error {
 	attrs, err := request.ParseAttrs([]byte(object))
 	if err != nil {
 		return fmt.Errorf("attrs: %w", err)

@@ -7,9 +7,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/rows"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // jsonLines reads events that are each a request's JSON with a time added.
@@ -83,8 +83,8 @@ func (j *jsonLines) value(text []byte) (jsontext.Value, error) {
 // AppendJSON adds an event to a JSON Lines file. Equal events give equal lines.
 func AppendJSON(file []byte, event request.Event) ([]byte, error) {
 	line, err := json.Marshal(struct {
-		Time client.Time `json:"time"`
-		client.Request
-	}{client.UnixMilli(event.At), event.Request}, json.Deterministic(true), json.OmitZeroStructFields(true))
+		Time wire.Time `json:"time"`
+		wire.Request
+	}{wire.UnixMilli(event.At), event.Request}, json.Deterministic(true), json.OmitZeroStructFields(true))
 	return append(append(file, line...), '\n'), err
 }

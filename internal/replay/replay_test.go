@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 var specs = must(policy.ParseFile([]byte(`policies:
@@ -40,7 +40,7 @@ func TestSummary(t *testing.T) {
 	if len(got.Failures) != 1 || got.Failures[0].Line != 6 || !strings.Contains(got.Failures[0].Name, "by-ip") {
 		t.Errorf("failures: %+v", got.Failures)
 	}
-	want := &Summary{Events: 8, Allowed: 5, Failed: 1, NoPolicy: 1, First: client.UnixMilli(monday + 8*3600_000), Last: client.UnixMilli(monday + 24*3600_000),
+	want := &Summary{Events: 8, Allowed: 5, Failed: 1, NoPolicy: 1, First: wire.UnixMilli(monday + 8*3600_000), Last: wire.UnixMilli(monday + 24*3600_000),
 		Refusals: Refusals{Refused: 2, Subjects: 2, Top: []Count{{"u1", 1, 5}, {"u3", 1, 8}}},
 		Policies: []PolicySummary{
 			{"daily", policy.Enforce, 4, Refusals{Refused: 1, Subjects: 1, Top: []Count{{"u1", 1, 5}}}},
@@ -89,7 +89,7 @@ func TestLateDisorderCountsNothingTwice(t *testing.T) {
 func TestAReplayCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	endless := func(yield func(Event, error) bool) {
-		for yield(Event{Event: request.Event{At: monday, Request: client.Request{Action: "a", Subject: "u1"}}}, nil) {
+		for yield(Event{Event: request.Event{At: monday, Request: wire.Request{Action: "a", Subject: "u1"}}}, nil) {
 		}
 	}
 	_, err := Run(ctx, specs, endless, Options{Progress: func(done, at int64) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -23,9 +23,9 @@ type Summary struct {
 	Allowed int64 `json:"allowed"`
 	// Refusals covers the enforced policies together.
 	Refusals
-	Failed int64       `json:"failed"`
-	First  client.Time `json:"first,omitzero"`
-	Last   client.Time `json:"last,omitzero"`
+	Failed int64     `json:"failed"`
+	First  wire.Time `json:"first,omitzero"`
+	Last   wire.Time `json:"last,omitzero"`
 	// Policies has one entry for each policy, in the order given.
 	Policies []PolicySummary `json:"policies"`
 	// NoPolicy counts the allowed events whose action no policy names.
@@ -81,7 +81,7 @@ func newTally(specs []policy.Spec) *tally {
 }
 
 func (t *tally) add(event *Event, answer *limiter.Answer) {
-	t.Last = client.UnixMilli(event.At)
+	t.Last = wire.UnixMilli(event.At)
 	if t.Events++; t.Events == 1 {
 		t.First = t.Last
 	}
@@ -91,7 +91,7 @@ func (t *tally) add(event *Event, answer *limiter.Answer) {
 		t.Failed++
 		count(t.failures, answer.Err.Error(), event, len(t.failures) < maxNames)
 		return
-	case decision.Reason == client.ReasonNoPolicy:
+	case decision.Reason == wire.ReasonNoPolicy:
 		t.NoPolicy++
 		count(t.actions, event.Action, event, len(t.actions) < maxNames)
 	}

@@ -13,10 +13,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/rows"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -37,7 +37,7 @@ type Test struct {
 type step struct {
 	line    int
 	at      int64
-	request client.Request
+	request wire.Request
 	repeat  int64
 	expect  expectation
 }
@@ -78,7 +78,7 @@ type testReader struct {
 // scope is what a test inherits from its file.
 type scope struct {
 	policies []policy.Spec
-	defaults client.Request
+	defaults wire.Request
 }
 
 func parseTests(path string, data []byte) ([]Test, error) {
@@ -146,7 +146,7 @@ func (r *testReader) test(node *yaml.Node, outer scope) Test {
 
 var stepFields = slices.Concat([]string{"at", "repeat", "expect"}, requestFields)
 
-func (r *testReader) step(node *yaml.Node, defaults client.Request, now int64) step {
+func (r *testReader) step(node *yaml.Node, defaults wire.Request, now int64) step {
 	fields := r.mapping(node, "a step", stepFields...)
 	s := step{line: node.Line, at: now, request: r.request(fields, defaults), repeat: 1}
 	if at := fields["at"]; at != nil {
@@ -182,7 +182,7 @@ func (r *testReader) instant(node *yaml.Node, field string) int64 {
 
 // request returns base with the fields that are given. Attributes are laid over those of base one
 // by one, and a null takes a field or an attribute away.
-func (r *testReader) request(fields map[string]*yaml.Node, base client.Request) client.Request {
+func (r *testReader) request(fields map[string]*yaml.Node, base wire.Request) wire.Request {
 	for _, field := range requestFields {
 		switch node := fields[field]; {
 		case node == nil:
@@ -210,7 +210,7 @@ func (r *testReader) request(fields map[string]*yaml.Node, base client.Request) 
 	return base
 }
 
-func (r *testReader) clear(request *client.Request, field string) {
+func (r *testReader) clear(request *wire.Request, field string) {
 	switch field {
 	case "attrs":
 		request.Attrs = nil

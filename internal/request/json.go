@@ -13,20 +13,20 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // ParseJSON reads one request from a JSON object. It refuses unknown, repeated and case-variant
 // fields, invalid UTF-8 and trailing data. A null stands for a field or attribute that was left out.
 // The result still needs Check.
-func ParseJSON(data []byte, r *client.Request) error {
+func ParseJSON(data []byte, r *wire.Request) error {
 	return parse(data, func(d *decoder) { d.request(r) })
 }
 
 // ParseBatch reads {"requests": [...]}, and hands over each request, which is valid until take returns.
 // One that is well-formed JSON but wrong in itself comes with its mistake, and does not fail the others.
-func ParseBatch(data []byte, take func(r *client.Request, mistake error)) error {
+func ParseBatch(data []byte, take func(r *wire.Request, mistake error)) error {
 	return parse(data, func(d *decoder) {
 		found := false
 		d.object("the body", func(name []byte) {
@@ -82,8 +82,8 @@ func parse(data []byte, read func(*decoder)) error {
 	return fault.Invalid.Errorf("this is not valid JSON: %.300s", bytes.TrimPrefix([]byte(d.broken.Error()), []byte("jsontext: ")))
 }
 
-func (d *decoder) requests(take func(*client.Request, error)) {
-	var r client.Request
+func (d *decoder) requests(take func(*wire.Request, error)) {
+	var r wire.Request
 	outer := d.mistake
 	d.token()
 	for count := 0; d.before(']'); count++ {
@@ -91,14 +91,14 @@ func (d *decoder) requests(take func(*client.Request, error)) {
 			d.broken = fault.TooLarge.Errorf("a batch holds at most %d requests", MaxBatch)
 			break
 		}
-		r, d.mistake = client.Request{}, nil
+		r, d.mistake = wire.Request{}, nil
 		d.request(&r)
 		take(&r, d.mistake)
 	}
 	d.mistake = outer
 }
 
-func (d *decoder) request(r *client.Request) {
+func (d *decoder) request(r *wire.Request) {
 	d.object("a request", func(name []byte) {
 		field := slices.Index(fields, string(name))
 		switch {
@@ -112,7 +112,7 @@ func (d *decoder) request(r *client.Request) {
 
 var fields = []string{"action", "subject", "cost", "attrs", "id", "max_wait_ms", "partial", "policy", "op"}
 
-func (d *decoder) field(name string, r *client.Request) {
+func (d *decoder) field(name string, r *wire.Request) {
 	switch name {
 	case "action":
 		r.Action = d.text(name)
@@ -121,7 +121,7 @@ func (d *decoder) field(name string, r *client.Request) {
 	case "id":
 		r.ID = d.identifier(name)
 	case "op":
-		r.Op = client.Op(d.text(name))
+		r.Op = wire.Op(d.text(name))
 	case "cost":
 		r.Cost = new(d.whole(name))
 	case "max_wait_ms":

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // The limits on a request.
@@ -25,19 +25,19 @@ const (
 // Event is a request with the instant at which it was made, in Unix milliseconds.
 type Event struct {
 	At int64
-	client.Request
+	wire.Request
 }
 
 // Ops lists the decision calls.
-var Ops = []client.Op{client.OpConsume, client.OpPeek, client.OpRecord, client.OpSettle, client.OpRefund, client.OpReset}
+var Ops = []wire.Op{wire.OpConsume, wire.OpPeek, wire.OpRecord, wire.OpSettle, wire.OpRefund, wire.OpReset}
 
 // Adjusts reports whether a call changes what earlier ones charged: a settle, a refund or a reset.
-func Adjusts(op client.Op) bool {
-	return op == client.OpSettle || op == client.OpRefund || op == client.OpReset
+func Adjusts(op wire.Op) bool {
+	return op == wire.OpSettle || op == wire.OpRefund || op == wire.OpReset
 }
 
 // Check returns an Invalid fault that names what is wrong with r, or nil. An empty Op is consume.
-func Check(r *client.Request) error {
+func Check(r *wire.Request) error {
 	if r.Action == "" {
 		return fault.Invalid.Errorf("action is required")
 	}
@@ -60,9 +60,9 @@ func Check(r *client.Request) error {
 	return checkValue(r.Attrs, 0, &room)
 }
 
-func checkCall(r *client.Request) error {
+func checkCall(r *wire.Request) error {
 	least := int64(1)
-	if r.Op == client.OpSettle {
+	if r.Op == wire.OpSettle {
 		least = 0
 	}
 	switch {
@@ -72,11 +72,11 @@ func checkCall(r *client.Request) error {
 		return fault.Invalid.Errorf("cost must be a whole number from %d to 10^12, not %d", least, *r.Cost)
 	case r.MaxWaitMS < 0 || r.MaxWaitMS > MaxWaitMS:
 		return fault.Invalid.Errorf("max_wait_ms must be from 0 to %d (30 days), not %d", int64(MaxWaitMS), r.MaxWaitMS)
-	case r.ID == "" && (r.Op == client.OpSettle || r.Op == client.OpRefund):
+	case r.ID == "" && (r.Op == wire.OpSettle || r.Op == wire.OpRefund):
 		return fault.Invalid.Errorf("%s needs the id that the consume was sent with", r.Op)
-	case r.Op == client.OpReset && len(r.Policy) == 0:
+	case r.Op == wire.OpReset && len(r.Policy) == 0:
 		return fault.Invalid.Errorf("reset needs policy: the name of a policy whose counter to clear, or a list of names")
-	case r.Op != client.OpReset && len(r.Policy) > 0:
+	case r.Op != wire.OpReset && len(r.Policy) > 0:
 		return fault.Invalid.Errorf("policy is for reset only: other calls are decided by every policy that names the action")
 	}
 	return nil
@@ -129,7 +129,7 @@ func checkValue(value any, depth int, room *int) error {
 }
 
 // CostOf returns a request's cost, which is 1 if it was left out.
-func CostOf(r *client.Request) int64 {
+func CostOf(r *wire.Request) int64 {
 	if r.Cost == nil {
 		return 1
 	}

@@ -8,24 +8,24 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/wire"
 )
 
-func read(text string) (r client.Request, err error) {
+func read(text string) (r wire.Request, err error) {
 	if err = ParseJSON([]byte(text), &r); err == nil {
 		err = Check(&r)
 	}
 	return r, err
 }
 
-var wellFormed = map[string]client.Request{
+var wellFormed = map[string]wire.Request{
 	`{"action": "a"}`: {Action: "a"},
 	` {"action":"\u0061","subject":42,"id":123456789012345678901234567890,"cost":null} ` + "\r\n": {Action: "a", Subject: "42", ID: "123456789012345678901234567890"},
 	`{"action":"a","subject":4.2e1,"cost":2.0,"max_wait_ms":5,"partial":true}`:                    {Action: "a", Subject: "42", Cost: new(int64(2)), MaxWaitMS: 5, Partial: true},
-	`{"op":"settle","action":"a","id":"x","cost":0}`:                                              {Op: client.OpSettle, Action: "a", ID: "x", Cost: new(int64(0))},
-	`{"op":"reset","action":"a","policy":"p"}`:                                                    {Op: client.OpReset, Action: "a", Policy: []string{"p"}},
-	`{"op":"reset","action":"a","policy":["p","q"]}`:                                              {Op: client.OpReset, Action: "a", Policy: []string{"p", "q"}},
+	`{"op":"settle","action":"a","id":"x","cost":0}`:                                              {Op: wire.OpSettle, Action: "a", ID: "x", Cost: new(int64(0))},
+	`{"op":"reset","action":"a","policy":"p"}`:                                                    {Op: wire.OpReset, Action: "a", Policy: []string{"p"}},
+	`{"op":"reset","action":"a","policy":["p","q"]}`:                                              {Op: wire.OpReset, Action: "a", Policy: []string{"p", "q"}},
 	`{"action":"a","attrs":{"n":12345678,"f":1.5,"gone":null,"l":[1,"x",true],"m":{"k":false}}}`: {Action: "a", Attrs: map[string]any{
 		"n": int64(12345678), "f": 1.5, "l": []any{int64(1), "x", true}, "m": map[string]any{"k": false}}},
 }
@@ -125,14 +125,14 @@ func FuzzRequest(f *testing.F) {
 		}
 		written, _ := json.Marshal(first)
 		again, _, err := parseBatch([]byte(`{"requests":[` + string(written) + `]}`))
-		if diff := cmp.Diff([]client.Request{first}, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
+		if diff := cmp.Diff([]wire.Request{first}, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Fatalf("%s: %v\n%s", written, err, diff)
 		}
 	})
 }
 
-func parseBatch(data []byte) (requests []client.Request, mistakes []error, err error) {
-	err = ParseBatch(data, func(r *client.Request, mistake error) {
+func parseBatch(data []byte) (requests []wire.Request, mistakes []error, err error) {
+	err = ParseBatch(data, func(r *wire.Request, mistake error) {
 		requests, mistakes = append(requests, *r), append(mistakes, mistake)
 	})
 	return requests, mistakes, err

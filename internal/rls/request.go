@@ -4,10 +4,10 @@ import (
 	descriptors "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
 	pb "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // opEntry chooses the call. Envoy reports what a finished stream used with the same message as it
@@ -16,7 +16,7 @@ const opEntry = "freqcap.op"
 
 // readRequest makes one request of the entries of all descriptors. What it cannot honour is an
 // Invalid fault, never passed over.
-func readRequest(in *pb.RateLimitRequest) (r client.Request, err error) {
+func readRequest(in *pb.RateLimitRequest) (r wire.Request, err error) {
 	if len(in.Descriptors) == 0 {
 		return r, fault.Invalid.Errorf("a request needs at least one descriptor")
 	}
@@ -24,7 +24,7 @@ func readRequest(in *pb.RateLimitRequest) (r client.Request, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.Op, r.Action = client.OpConsume, in.Domain
+	r.Op, r.Action = wire.OpConsume, in.Domain
 	seen := make(map[string]string, 8)
 	for _, descriptor := range in.Descriptors {
 		for _, entry := range descriptor.Entries {
@@ -36,20 +36,20 @@ func readRequest(in *pb.RateLimitRequest) (r client.Request, err error) {
 		}
 	}
 	switch {
-	case r.Op != client.OpConsume && r.Op != client.OpRecord && r.Op != client.OpPeek:
+	case r.Op != wire.OpConsume && r.Op != wire.OpRecord && r.Op != wire.OpPeek:
 		return r, fault.Invalid.Errorf("the entry %s must be consume, record or peek, not %.40q", opEntry, r.Op)
 	case hits == 0:
-		r.Op = client.OpPeek
+		r.Op = wire.OpPeek
 	case hits > 1:
 		r.Cost = new(int64(hits))
 	}
 	return r, nil
 }
 
-func addEntry(r *client.Request, entry *descriptors.RateLimitDescriptor_Entry) {
+func addEntry(r *wire.Request, entry *descriptors.RateLimitDescriptor_Entry) {
 	switch entry.Key {
 	case opEntry:
-		r.Op = client.Op(entry.Value)
+		r.Op = wire.Op(entry.Value)
 	case "action":
 		r.Action = entry.Value
 	case "subject":

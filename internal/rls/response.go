@@ -9,7 +9,7 @@ import (
 	pb "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/freqcap/freqcap/client"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const day = 24 * 60 * 60 * 1000
@@ -26,7 +26,7 @@ var units = map[int64]pb.RateLimitResponse_RateLimit_Unit{
 }
 
 // respond gives every descriptor the same status, since they were decided as one.
-func respond(d *client.Decision, descriptors int, now time.Time) *pb.RateLimitResponse {
+func respond(d *wire.Decision, descriptors int, now time.Time) *pb.RateLimitResponse {
 	status := &pb.RateLimitResponse_DescriptorStatus{Code: pb.RateLimitResponse_OK}
 	out := &pb.RateLimitResponse{Statuses: slices.Repeat([]*pb.RateLimitResponse_DescriptorStatus{status}, descriptors),
 		ResponseHeadersToAdd: make([]*core.HeaderValue, 0, 3)}
@@ -49,7 +49,7 @@ func respond(d *client.Decision, descriptors int, now time.Time) *pb.RateLimitRe
 }
 
 // tightest returns the enforced limit that refused, or else the one with the least remaining.
-func tightest(d *client.Decision) (found *client.Limit) {
+func tightest(d *wire.Decision) (found *wire.Limit) {
 	for i := range d.Limits {
 		switch l := &d.Limits[i]; {
 		case l.Shadow || l.Limit == nil || l.Remaining == nil:

@@ -23,7 +23,7 @@ import (
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/metrics"
-	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/record"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -41,8 +41,8 @@ type Server struct {
 	redis    *counter.Redis // nil when embedded
 	lock     *flock.Flock   // nil unless embedded
 	ledger   *ledger.Ledger
-	sampler  *ledger.Sampler
-	recorder *ledger.Recorder
+	sampler  *record.Sampler
+	recorder *record.Recorder
 	metrics  *metrics.Metrics
 	health   health
 
@@ -119,33 +119,15 @@ func (s *Server) wire() {
 	s.Catalog = catalog.New(s.store)
 	s.Catalog.Clock = c.Clock
 	s.ledger = ledger.New(s.store, s.runner, c.Log)
-	s.sampler = ledger.NewSampler(s.store)
+	s.sampler = record.NewSampler(s.store)
 	s.Limiter = limiter.New(limiter.Config{Catalog: s.Catalog, Runner: s.runner, Ledger: s.ledger, Clock: c.Clock,
 		Deadline: c.Deadline, Floods: true, Replicas: s.health.liveReplicas, Observe: s.observe})
-	s.recorder = ledger.NewRecorder(s.store)
+	s.recorder = record.NewRecorder(s.store)
 	s.Auditor = audit.New(audit.Config{Settings: c.Audit, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Ledger: s.ledger,
 		Recorder: s.recorder, Keyspace: s.runner, Log: c.Log})
 	s.Admin = admin.New(admin.Config{Auditor: s.Auditor, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
 	s.Handler = s.withConsole(api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status}))
 	s.addGauges()
-}
-
-func (s *Server) observe(e *request.Event, a *limiter.Answer) {
-	s.metrics.Observe(e, a)
-	if a.Err == nil && !request.Adjusts(e.Op) {
-		s.sampler.See(e)
-	}
-	if a.Err != nil {
-		s.recorder.See(e, ledger.Answer{})
-	} else if !a.Repeat {
-		s.recorder.See(e, ledger.Answer{Decision: &a.Decision, Refusing: a.Refusing, Banned: a.Banned})
-	}
-}
-
-// Flush stores now what is otherwise recorded within a second. Whoever feeds in traffic faster than
-// its own clock runs should call it every few thousand decisions, so that no detail is folded.
-func (s *Server) Flush(ctx context.Context) error {
-	return errors.Join(s.recorder.Flush(ctx), s.sampler.Flush(ctx))
 }
 
 // runTasks starts what a server does beside answering calls.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // The grains in which traffic is counted, in milliseconds.
@@ -75,11 +75,11 @@ type Decision struct {
 
 // Verdict holds those parts of a Decision that no query looks at.
 type Verdict struct {
-	Reason   client.Reason `json:"reason,omitempty"`
-	Retry    int64         `json:"retry,omitzero"`
-	Degraded bool          `json:"degraded,omitzero"`
-	Resets   []string      `json:"resets,omitempty"`
-	Marks    []Mark        `json:"marks,omitempty"`
+	Reason   wire.Reason `json:"reason,omitempty"`
+	Retry    int64       `json:"retry,omitzero"`
+	Degraded bool        `json:"degraded,omitzero"`
+	Resets   []string    `json:"resets,omitempty"`
+	Marks    []Mark      `json:"marks,omitempty"`
 }
 
 // Mark is one policy's part in a decision.

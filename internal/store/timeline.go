@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func scanDecision(rows *sql.Rows) (d Decision, err error) {
@@ -119,7 +119,7 @@ func (s *Store) Traffic(ctx context.Context, span policy.Span, actions []string,
 func merge(kept, charged []Decision) []Decision {
 	type call struct {
 		at              int64
-		op              client.Op
+		op              wire.Op
 		action, subject string
 	}
 	known := make(map[call]int, len(kept))

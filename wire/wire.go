@@ -1,4 +1,6 @@
-package client
+// Package wire holds the requests and decisions of freqcap's API, as they travel in JSON. The service and
+// its Go client share them, and the client offers each under its own name too. It depends on the standard library only.
+package wire
 
 import "time"
 

@@ -1,4 +1,4 @@
-package ledger
+package record
 
 import (
 	"cmp"
@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -63,7 +63,7 @@ type Recorder struct {
 // Answer is what a request came to, as the limiter reports it.
 type Answer struct {
 	// Decision is nil if the request failed.
-	Decision         *client.Decision
+	Decision         *wire.Decision
 	Refusing, Banned []int
 }
 
@@ -77,7 +77,7 @@ func NewRecorder(s *store.Store) *Recorder {
 // See takes note of an answer that was not a repeat. It keeps neither pointer, and passes peeks over.
 func (r *Recorder) See(e *request.Event, a Answer) {
 	adjusts := request.Adjusts(e.Op)
-	if e.Op == client.OpPeek || adjusts && a.Decision == nil {
+	if e.Op == wire.OpPeek || adjusts && a.Decision == nil {
 		return
 	}
 	r.mu.Lock()
@@ -116,7 +116,7 @@ func (r *Recorder) count(e *request.Event, a Answer, whole bool) {
 	d := a.Decision
 	common := store.Counts{Decisions: 1, Allowed: one(d.Allowed), Degraded: one(d.Degraded), Folded: one(!whole)}
 	action := common
-	action.Refused, action.NoPolicy = one(!d.Allowed), one(d.Reason == client.ReasonNoPolicy)
+	action.Refused, action.NoPolicy = one(!d.Allowed), one(d.Reason == wire.ReasonNoPolicy)
 	for i := range d.Limits {
 		own, limit := common, &d.Limits[i]
 		if a.refuses(i) {
@@ -183,10 +183,10 @@ func (r *Recorder) keep(budget *allowance, e *request.Event, a Answer) bool {
 	r.serial++
 	d := a.Decision
 	kept := store.Decision{RawAttrs: request.FormatAttrs(e.Attrs), Serial: r.serial, Allowed: d.Allowed,
-		Event: request.Event{At: e.At, Request: client.Request{Op: cmp.Or(e.Op, client.OpConsume), Action: strings.Clone(e.Action),
+		Event: request.Event{At: e.At, Request: wire.Request{Op: cmp.Or(e.Op, wire.OpConsume), Action: strings.Clone(e.Action),
 			Subject: strings.Clone(e.Subject), ID: strings.Clone(e.ID), MaxWaitMS: e.MaxWaitMS, Partial: e.Partial}},
 		Verdict: store.Verdict{Retry: d.RetryAfterMS, Degraded: d.Degraded, Resets: slices.Clone(e.Policy), Marks: make([]store.Mark, len(d.Limits))}}
-	if d.Reason != client.ReasonOK {
+	if d.Reason != wire.ReasonOK {
 		kept.Reason = d.Reason
 	}
 	if e.Cost != nil {

@@ -1,17 +1,17 @@
-package ledger_test
+package record_test
 
 import (
 	"context"
 	"fmt"
 	"testing"
 
-	"github.com/freqcap/freqcap/client"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/record"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/store/storetest"
 	"github.com/freqcap/freqcap/internal/testenv"
+	"github.com/freqcap/freqcap/wire"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -22,13 +22,13 @@ const noon = 1_800_014_400_000
 type crowd struct {
 	names    []string
 	event    request.Event
-	decision client.Decision
+	decision wire.Decision
 	refusing []int
 }
 
 func newCrowd(size int, allowed bool) *crowd {
-	c := &crowd{event: request.Event{Request: client.Request{Action: "x"}}, names: make([]string, size),
-		decision: client.Decision{Allowed: allowed, Limits: []client.Limit{{Policy: "p", Key: []string{""}, Remaining: new(int64(1))}}}}
+	c := &crowd{event: request.Event{Request: wire.Request{Action: "x"}}, names: make([]string, size),
+		decision: wire.Decision{Allowed: allowed, Limits: []wire.Limit{{Policy: "p", Key: []string{""}, Remaining: new(int64(1))}}}}
 	for i := range c.names {
 		c.names[i] = fmt.Sprint("u", i)
 	}
@@ -38,10 +38,10 @@ func newCrowd(size int, allowed bool) *crowd {
 	return c
 }
 
-func (c *crowd) play(r *ledger.Recorder, subject int, at int64) {
+func (c *crowd) play(r *record.Recorder, subject int, at int64) {
 	name := c.names[subject%len(c.names)]
 	c.event.At, c.event.Subject, c.decision.Limits[0].Key[0] = at, name, name
-	r.See(&c.event, ledger.Answer{Decision: &c.decision, Refusing: c.refusing})
+	r.See(&c.event, record.Answer{Decision: &c.decision, Refusing: c.refusing})
 }
 
 var day = policy.Span{From: noon, Until: noon + store.Day}
@@ -56,7 +56,7 @@ func total(t *testing.T, s *store.Store) store.Counts {
 
 func TestAMillionKeysLeaveFewRowsAndTheHeavyOnTop(t *testing.T) {
 	s := storetest.Postgres(t, testenv.Postgres(t)).Migrated()
-	r, c := ledger.NewRecorder(s), newCrowd(1_000_000, false)
+	r, c := record.NewRecorder(s), newCrowd(1_000_000, false)
 	const seconds, perSecond = 10, 200_000
 	for i := range seconds * perSecond {
 		if at := noon + int64(i)*1000/perSecond; i > perSecond && i%1000 == 0 {
@@ -82,7 +82,7 @@ func TestAMillionKeysLeaveFewRowsAndTheHeavyOnTop(t *testing.T) {
 func TestAnOrdinaryRateIsKeptWholeAndOnceThroughFailedWrites(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db storetest.Database) {
 		s := db.Migrated()
-		r, c := ledger.NewRecorder(s), newCrowd(50, false)
+		r, c := record.NewRecorder(s), newCrowd(50, false)
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()
 		const n = 25_000
@@ -110,7 +110,7 @@ func TestAnOrdinaryRateIsKeptWholeAndOnceThroughFailedWrites(t *testing.T) {
 func BenchmarkRecorder(b *testing.B) {
 	for _, name := range []string{"allowed", "refused", "allowed with attributes"} {
 		b.Run(name, func(b *testing.B) {
-			r, c := ledger.NewRecorder(nil), newCrowd(100_000, name != "refused")
+			r, c := record.NewRecorder(nil), newCrowd(100_000, name != "refused")
 			if name == "allowed with attributes" {
 				c.event.Attrs = map[string]any{"ip": "203.0.113.9", "plan": "pro"}
 			}
@@ -126,7 +126,7 @@ func BenchmarkRecorder(b *testing.B) {
 func BenchmarkRecorderWrites(b *testing.B) {
 	for _, rate := range []int{500, 300_000} {
 		b.Run(fmt.Sprint(rate, " refusals"), func(b *testing.B) {
-			r, c := ledger.NewRecorder(storetest.Postgres(b, testenv.Postgres(b)).Migrated()), newCrowd(1_000_000, false)
+			r, c := record.NewRecorder(storetest.Postgres(b, testenv.Postgres(b)).Migrated()), newCrowd(1_000_000, false)
 			for second := range 2 + b.N {
 				b.StopTimer()
 				for i := range rate {

@@ -1,4 +1,4 @@
-package ledger
+package record
 
 import (
 	"cmp"
@@ -66,7 +66,9 @@ func (s *Sampler) See(e *request.Event) {
 // Run stores the samples until ctx ends.
 func (s *Sampler) Run(ctx context.Context, log *slog.Logger) {
 	every(ctx, sampleEvery, func(ctx context.Context) {
-		if err := bounded(ctx, s.Flush); err != nil {
+		ctx, cancel := context.WithTimeout(ctx, recordTimeout)
+		defer cancel()
+		if err := s.Flush(ctx); err != nil {
 			log.Debug("samples of recent requests were not stored", "error", err)
 		}
 	})

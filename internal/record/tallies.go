@@ -1,4 +1,4 @@
-package ledger
+package record
 
 import (
 	"cmp"
@@ -6,10 +6,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
+	"github.com/freqcap/freqcap/wire"
 )
 
 const (
@@ -38,10 +38,10 @@ type tally struct {
 }
 
 // tallyKind returns what a policy's part in a decision counts towards, if anything.
-func tallyKind(e *request.Event, d *client.Decision, limit *client.Limit, refuses bool) (kind store.TallyKind, notable bool) {
+func tallyKind(e *request.Event, d *wire.Decision, limit *wire.Limit, refuses bool) (kind store.TallyKind, notable bool) {
 	switch {
 	case request.Adjusts(e.Op):
-		return store.Refunds, e.Op == client.OpRefund
+		return store.Refunds, e.Op == wire.OpRefund
 	case refuses && limit.Shadow:
 		return store.ShadowRefusals, true
 	case refuses:
@@ -51,7 +51,7 @@ func tallyKind(e *request.Event, d *client.Decision, limit *client.Limit, refuse
 }
 
 // add counts one for a key. It reports whether the key was known, and whether the count is sure to be stored.
-func (t *tallies) add(kind store.TallyKind, at int64, limit *client.Limit) (known, sure bool) {
+func (t *tallies) add(kind store.TallyKind, at int64, limit *wire.Limit) (known, sure bool) {
 	start := store.Floor(at, kind.Grain())
 	hash := mix(uint64(start)+uint64(kind), maphash.String(t.seed, limit.Policy))
 	for _, part := range limit.Key {

@@ -1,4 +1,4 @@
-package ledger
+package record
 
 // pace is how many rows may be written: a burst, and then so many a second.
 type pace struct {
