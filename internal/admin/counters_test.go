@@ -49,7 +49,8 @@ func TestARecountSaysHowFarBackItReaches(t *testing.T) {
 func TestEnforcingWhatWouldFailRecentRequestsNeedsForce(t *testing.T) {
 	each(t, func(t *testing.T, r *replica) {
 		ctx, sampler := t.Context(), record.NewSampler(r.store)
-		sampler.See(&request.Event{At: r.now.UnixMilli(), Request: wire.Request{Action: "a", Subject: "u1", Attrs: map[string]any{"n": int64(1)}}})
+		recent := wire.Request{Action: "a", Subject: "u1", Attrs: map[string]any{"n": int64(1)}}
+		sampler.See(record.New(&request.Event{At: r.now.UnixMilli(), Request: recent}, record.Answer{}))
 		succeeds(t, sampler.Flush(ctx))
 
 		byIP := file("a by: [attrs.ip]")

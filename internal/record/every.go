@@ -1,4 +1,3 @@
-// Package record writes down what was decided, behind the answer, for reports, explanations and trials of new policies.
 package record
 
 import (
@@ -6,7 +5,10 @@ import (
 	"time"
 )
 
-// every runs a pass at each interval until ctx ends.
+// passTimeout is how long one pass may wait for the database.
+const passTimeout = 20 * time.Second
+
+// every runs a pass at each interval until ctx ends. The context of a pass ends after passTimeout.
 func every(ctx context.Context, interval time.Duration, pass func(context.Context)) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
@@ -15,7 +17,9 @@ func every(ctx context.Context, interval time.Duration, pass func(context.Contex
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			pass(ctx)
+			passCtx, cancel := context.WithTimeout(ctx, passTimeout)
+			pass(passCtx)
+			cancel()
 		}
 	}
 }

@@ -1,12 +1,11 @@
 package record
 
 import (
-	"hash/maphash"
-	"math/bits"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 
-	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -14,90 +13,108 @@ const (
 	// A name or value of more than maxLinkBytes, or a number below minLinkNumber, is taken to identify nobody.
 	maxLinkBytes  = 128
 	minLinkNumber = 1_000_000
-	// maxLinks bounds the links that wait for the database.
+	// maxLinks bounds the links that wait in the buffers. Each buffer may pass it by one.
 	maxLinks = 50_000
-	// A value or subject is wide once its partners have set wideBits bits of its sketch.
-	wideBits = 8
+	// wideAllowances is the number of allowances over which attributes are spread, as one that everybody
+	// shares uses up its own.
+	wideAllowances = 16
 )
 
-// links notes which subjects send which attribute values, each about once a day.
+// links notes which subjects send which attribute values, each about once a day. It is safe for concurrent use.
 type links struct {
-	seed    maphash.Seed
-	pending []store.Link
-	// seen remembers the links that were noted, until another takes the slot.
-	seen *[1 << 20]uint32
-	// Past the ordinary allowance, only the links of wide values and subjects are noted. Attributes
-	// are spread over several allowances, as one that everybody shares uses up its own.
+	// tables makes its five megabytes on first use, so a service whose requests have no attributes is spared them.
+	tables func() *linkTables
+	// waiting is the number of links in all buffers.
+	waiting atomic.Int64
+	// Past the ordinary allowance, only the links of wide values and subjects are noted.
 	ordinary allowance
-	wide     [16]allowance
-	sketches *[1 << 17]sketch
+	wide     [wideAllowances]allowance
 }
 
-// sketch has a bit set for each partner of the value or subject that owns it.
-type sketch struct{ owner, partners uint32 }
+type linkTables struct {
+	// noted remembers the upper half of a link's hash, until another link takes the slot. Two requests that
+	// race may both note a link, which the store then writes once.
+	noted    [1 << 20]atomic.Uint32
+	sketches sketches
+}
+
+func newLinks() *links {
+	return &links{tables: sync.OnceValue(func() *linkTables { return new(linkTables) })}
+}
 
 // add notes a request's links, and reports whether it had room for all.
-func (l *links) add(e *request.Event) (whole bool) {
-	if len(e.Attrs) == 0 || e.Subject == "" {
+func (l *links) add(r *Record, into *detail) (whole bool) {
+	if len(r.attrs) == 0 || r.subject == "" {
 		return true
 	}
-	if l.seen == nil {
-		l.seen, l.sketches = new([1 << 20]uint32), new([1 << 17]sketch)
-	}
-	day, subject := store.Floor(e.At, store.Day), maphash.String(l.seed, e.Subject)
-	occasion := mix(mix(subject, uint64(day)), maphash.String(l.seed, e.Action))
+	tables := l.tables()
+	day := store.Floor(r.at, store.Day)
+	subjectHash := hashText(r.subject)
+	occasion := mix(mix(subjectHash, uint64(day)), hashText(r.action))
 	whole = true
-	for name, value := range e.Attrs {
-		attribute := maphash.String(l.seed, name)
-		valueHash, identifies := l.hash(value)
-		hash := mix(mix(occasion, attribute), valueHash)
-		slot := &l.seen[hash%uint64(len(l.seen))]
-		if !identifies || len(name) > maxLinkBytes || *slot == uint32(hash>>32) {
+	for name, value := range r.attrs {
+		valueHash, identifies := hashValue(value)
+		if !identifies || len(name) > maxLinkBytes {
 			continue
 		}
-		if len(l.pending) >= maxLinks || !l.ordinary.take(e.At, linkPace) && !l.takeWide(e.At, attribute, valueHash, subject) {
+		nameHash := hashText(name)
+		hash := mix(mix(occasion, nameHash), valueHash)
+		slot := &tables.noted[hash%uint64(len(tables.noted))]
+		tag := uint32(hash >> 32)
+		if slot.Load() == tag {
+			continue
+		}
+		if !l.admit(r.at, nameHash, valueHash, subjectHash) {
 			whole = false
 			continue
 		}
-		*slot = uint32(hash >> 32)
-		text, _ := value.(string)
-		if number, ok := value.(int64); ok {
-			text = strconv.FormatInt(number, 10)
-		}
-		l.pending = append(l.pending, store.Link{Value: strings.Clone(text), Attribute: strings.Clone(name),
-			Subject: strings.Clone(e.Subject), Action: strings.Clone(e.Action), At: day})
+		slot.Store(tag)
+		l.waiting.Add(1)
+		into.links = append(into.links, linkRow(r, name, value))
 	}
 	return whole
 }
 
-func (l *links) hash(value any) (hash uint64, identifies bool) {
+// admit reports whether a new link may be written. Its arguments after the time are hashes.
+func (l *links) admit(at int64, name, value, subject uint64) bool {
+	if l.waiting.Load() >= maxLinks {
+		return false
+	}
+	if l.ordinary.take(at, linkPace) {
+		return true
+	}
+	sketches := &l.tables().sketches
+	manySubjects := sketches.widen(mix(name, value), subject)
+	manyValues := sketches.widen(mix(subject, name), value)
+	if manySubjects && l.wide[name%wideAllowances].take(at, widePace) {
+		return true
+	}
+	return manyValues && l.wide[name/wideAllowances%wideAllowances].take(at, widePace)
+}
+
+// hashValue returns the hash of an attribute's value, and whether such a value may identify somebody.
+func hashValue(value any) (hash uint64, identifies bool) {
 	switch value := value.(type) {
 	case string:
-		return maphash.String(l.seed, value), value != "" && len(value) <= maxLinkBytes
+		return hashText(value), value != "" && len(value) <= maxLinkBytes
 	case int64:
 		return mix(uint64(value), 1), value >= minLinkNumber
 	}
 	return 0, false
 }
 
-func (l *links) takeWide(at int64, attribute, value, subject uint64) bool {
-	manySubjects, manyValues := l.widen(mix(attribute, value), subject), l.widen(mix(subject, attribute), value)
-	const n = uint64(len(l.wide))
-	return manySubjects && l.wide[attribute%n].take(at, widePace) || manyValues && l.wide[attribute/n%n].take(at, widePace)
-}
-
-// widen gives an owner a partner, and reports whether it is wide. Rivals wear a sketch down before they take it over.
-func (l *links) widen(owner, partner uint64) bool {
-	s := &l.sketches[owner%uint64(len(l.sketches))]
-	if tag := uint32(owner >> 32); s.owner != tag {
-		if rest := s.partners & (s.partners - 1); rest != 0 {
-			if partner>>8%16 == 0 {
-				s.partners = rest
-			}
-			return false
-		}
-		*s = sketch{owner: tag}
+// linkRow returns a link as it is stored. The value must be a string or an int64.
+func linkRow(r *Record, name string, value any) store.Link {
+	text, _ := value.(string)
+	number, isNumber := value.(int64)
+	if isNumber {
+		text = strconv.FormatInt(number, 10)
 	}
-	s.partners |= 1 << (partner % 32)
-	return bits.OnesCount32(s.partners) >= wideBits
+	return store.Link{
+		Value:     strings.Clone(text),
+		Attribute: strings.Clone(name),
+		Subject:   strings.Clone(r.subject),
+		Action:    strings.Clone(r.action),
+		At:        store.Floor(r.at, store.Day),
+	}
 }

@@ -13,7 +13,13 @@ import (
 
 // BenchmarkSee times what the request path pays the sampler and the recorder for one decision, on every
 // processor at once. The decisions' own clock runs at 300,000 a second, and nothing is written.
-func BenchmarkSee(b *testing.B) {
+func BenchmarkSee(b *testing.B) { benchmarkSee(b, 0) }
+
+// BenchmarkSeeAmidWork adds about a microsecond of other work to each decision, as the service does. Without that,
+// a shared lock looks cheap, because one goroutine keeps it while the others sleep.
+func BenchmarkSeeAmidWork(b *testing.B) { benchmarkSee(b, 1000) }
+
+func benchmarkSee(b *testing.B, workSteps int) {
 	for _, load := range []struct {
 		name               string
 		subjects, policies int
@@ -43,15 +49,26 @@ func BenchmarkSee(b *testing.B) {
 				worker := int(started.Add(1)) - 1
 				c := crowds[worker]
 				for i := worker; pb.Next(); i += len(crowds) {
-					name := c.names[i%len(c.names)]
-					c.event.At, c.event.Subject, c.decision.Limits[0].Key[0] = noon+int64(i/300), name, name
-					sampler.See(&c.event)
-					recorder.See(&c.event, record.Answer{Decision: &c.decision, Refusing: c.refusing})
+					c.decision.Limits[0].Used = int64(work(workSteps))
+					c.turnTo(i, noon+int64(i/300))
+					r := record.New(&c.event, record.Answer{Decision: &c.decision, Refusing: c.refusing})
+					sampler.See(r)
+					recorder.See(r)
 				}
 			})
 			b.ReportMetric(float64(cpuNanoseconds(b)-before)/float64(b.N), "cpu-ns/op")
 		})
 	}
+}
+
+// work keeps the processor busy without touching memory.
+//
+//go:noinline
+func work(steps int) (result int) {
+	for i := range steps {
+		result = result*31 + i
+	}
+	return result
 }
 
 // matchPolicies gives the crowd's decisions this many limits, all with the same key.

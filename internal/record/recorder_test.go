@@ -1,7 +1,6 @@
 package record_test
 
 import (
-	"context"
 	"fmt"
 	"testing"
 
@@ -27,8 +26,10 @@ type crowd struct {
 }
 
 func newCrowd(size int, allowed bool) *crowd {
-	c := &crowd{event: request.Event{Request: wire.Request{Action: "x"}}, names: make([]string, size),
-		decision: wire.Decision{Allowed: allowed, Limits: []wire.Limit{{Policy: "p", Key: []string{""}, Remaining: new(int64(1))}}}}
+	c := &crowd{names: make([]string, size)}
+	c.event.Action = "x"
+	c.decision.Allowed = allowed
+	c.decision.Limits = []wire.Limit{{Policy: "p", Key: []string{""}, Remaining: new(int64(1))}}
 	for i := range c.names {
 		c.names[i] = fmt.Sprint("u", i)
 	}
@@ -38,10 +39,15 @@ func newCrowd(size int, allowed bool) *crowd {
 	return c
 }
 
-func (c *crowd) play(r *record.Recorder, subject int, at int64) {
+// turnTo overwrites the crowd's one event and decision with those of a subject, as the limiter reuses its own.
+func (c *crowd) turnTo(subject int, at int64) {
 	name := c.names[subject%len(c.names)]
 	c.event.At, c.event.Subject, c.decision.Limits[0].Key[0] = at, name, name
-	r.See(&c.event, record.Answer{Decision: &c.decision, Refusing: c.refusing})
+}
+
+func (c *crowd) play(r *record.Recorder, subject int, at int64) {
+	c.turnTo(subject, at)
+	r.See(record.New(&c.event, record.Answer{Decision: &c.decision, Refusing: c.refusing}))
 }
 
 var day = policy.Span{From: noon, Until: noon + store.Day}
@@ -59,7 +65,8 @@ func TestAMillionKeysLeaveFewRowsAndTheHeavyOnTop(t *testing.T) {
 	r, c := record.NewRecorder(s), newCrowd(1_000_000, false)
 	const seconds, perSecond = 10, 200_000
 	for i := range seconds * perSecond {
-		if at := noon + int64(i)*1000/perSecond; i > perSecond && i%1000 == 0 {
+		at := noon + int64(i)*1000/perSecond
+		if i > perSecond && i%1000 == 0 {
 			c.play(r, 7, at)
 		} else {
 			c.play(r, i, at)
@@ -74,7 +81,8 @@ func TestAMillionKeysLeaveFewRowsAndTheHeavyOnTop(t *testing.T) {
 	if err != nil || len(leaders) > 15_000 || leaders[0].Key != policy.KeyOf("u7") || leaders[0].Count > 1801 {
 		t.Errorf("%d keys, led by %+v: %v", len(leaders), leaders[:1], err)
 	}
-	if counts := total(t, s); counts.Refused != seconds*perSecond || counts.Folded == 0 {
+	counts := total(t, s)
+	if counts.Refused != seconds*perSecond || counts.Folded == 0 {
 		t.Errorf("%+v", counts)
 	}
 }
@@ -83,21 +91,23 @@ func TestAnOrdinaryRateIsKeptWholeAndOnceThroughFailedWrites(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db storetest.Database) {
 		s := db.Migrated()
 		r, c := record.NewRecorder(s), newCrowd(50, false)
-		ended, cancel := context.WithCancel(t.Context())
-		cancel()
+		ended := endedContext(t)
 		const n = 25_000
 		for i := range n {
-			if c.play(r, i, noon+2*int64(i)); i%1000 == 0 && r.Flush(ended) == nil {
+			c.play(r, i, noon+2*int64(i))
+			if i%1000 == 0 && r.Flush(ended) == nil {
 				t.Fatal("a write succeeded without a database")
 			}
 		}
 		err := r.Flush(t.Context())
 		calls, _, readErr := s.Traffic(t.Context(), day, nil, 2*n)
-		if counts := total(t, s); err != nil || readErr != nil || len(calls) != n || counts != (store.Counts{Decisions: n, Refused: n}) {
+		counts := total(t, s)
+		if err != nil || readErr != nil || len(calls) != n || counts != (store.Counts{Decisions: n, Refused: n}) {
 			t.Errorf("%d calls, %+v: %v, %v", len(calls), counts, err, readErr)
 		}
 
-		unsure := &store.Recording{Recorder: 1, Batch: 1, Totals: map[store.TotalID]*store.Counts{{Name: "p", At: noon, Policy: true}: {Allowed: 1}}}
+		oneAllowed := map[store.TotalID]*store.Counts{{Name: "p", At: noon, Policy: true}: {Allowed: 1}}
+		unsure := &store.Recording{Recorder: 1, Batch: 1, Totals: oneAllowed}
 		for range 2 {
 			if err := s.SaveRecording(t.Context(), unsure); err != nil || total(t, s).Allowed != 1 {
 				t.Errorf("a batch that was sent again: %+v, %v", total(t, s), err)
@@ -126,7 +136,8 @@ func BenchmarkRecorder(b *testing.B) {
 func BenchmarkRecorderWrites(b *testing.B) {
 	for _, rate := range []int{500, 300_000} {
 		b.Run(fmt.Sprint(rate, " refusals"), func(b *testing.B) {
-			r, c := record.NewRecorder(storetest.Postgres(b, testenv.Postgres(b)).Migrated()), newCrowd(1_000_000, false)
+			s := storetest.Postgres(b, testenv.Postgres(b)).Migrated()
+			r, c := record.NewRecorder(s), newCrowd(1_000_000, false)
 			for second := range 2 + b.N {
 				b.StopTimer()
 				for i := range rate {

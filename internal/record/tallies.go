@@ -2,103 +2,179 @@ package record
 
 import (
 	"cmp"
-	"hash/maphash"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/freqcap/freqcap/internal/policy"
-	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/wire"
 )
 
 const (
-	maxTallies = 50_000
+	// maxTallies bounds the keys in memory. Each of the tallyShards has an equal share of it.
+	maxTallies  = 50_000
+	tallyShards = 32
 	// Past the allowance, a new key is taken up with odds of one in sampleOdds, and from then on is
 	// counted exactly. A heavy hitter thus loses about that many of its counts.
 	sampleOdds = 64
-	// Of those keys, a batch stores the heavyRows that count most.
+	// Of the keys that the allowance has not paid for, a batch stores the heavyRows that count most.
 	heavyRows = 200
-	// One that is not seen for patience batches is forgotten.
-	patience = 5
+	// A key that is not seen for maxIdle batches is forgotten.
+	maxIdle = 5
 )
 
-// tallies counts by key, in bounded memory, by sample and hold.
+// tallies counts by key, in bounded memory, by sample and hold. It is safe for concurrent use, but only one
+// goroutine at a time may call take.
 type tallies struct {
-	seed       maphash.Seed
-	byHash     map[uint64]*tally
 	allowances [store.TallyKinds]allowance
+	shards     [tallyShards]tallyShard
 }
 
+// tallyShard holds the tallies whose hashes fall to it. Its lock guards the map and the tallies in it.
+type tallyShard struct {
+	mu     sync.Mutex
+	byHash map[uint64]*tally
+
+	_ [cacheLine]byte
+}
+
+// tally is the count of one key since its last row was taken.
 type tally struct {
 	store.Tally
-	// sure is true if the allowance has paid for its row.
-	sure bool
+	// paid is true if the allowance has paid for its next row.
+	paid bool
+	// idle is how many batches were taken since the key was last seen.
 	idle int
 }
 
+// heavyTally is a tally that competes for one of the heavyRows, with its count when it was found.
+type heavyTally struct {
+	shard *tallyShard
+	tally *tally
+	count int64
+}
+
+func newTallies() *tallies {
+	t := new(tallies)
+	for i := range t.shards {
+		t.shards[i].byHash = map[uint64]*tally{}
+	}
+	return t
+}
+
+// add counts a decision for each of its keys. It returns the decision's class, and whether all of the counts
+// are sure to be stored.
+func (t *tallies) add(r *Record) (c class, whole bool) {
+	c, whole = notRefused, true
+	marks := r.marks.all()
+	for i := range marks {
+		m := &marks[i]
+		kind, notable := tallyKind(r, m)
+		if !notable {
+			continue
+		}
+		known, paid := t.addKey(kind, r, m)
+		whole = whole && paid
+		switch {
+		case m.refuses && known:
+			c = max(c, furtherRefusal)
+		case m.refuses:
+			c = firstRefusal
+		}
+	}
+	return c, whole
+}
+
 // tallyKind returns what a policy's part in a decision counts towards, if anything.
-func tallyKind(e *request.Event, d *wire.Decision, limit *wire.Limit, refuses bool) (kind store.TallyKind, notable bool) {
+func tallyKind(r *Record, m *mark) (kind store.TallyKind, notable bool) {
 	switch {
-	case request.Adjusts(e.Op):
-		return store.Refunds, e.Op == wire.OpRefund
-	case refuses && limit.Shadow:
+	case r.adjusts():
+		return store.Refunds, r.op == wire.OpRefund
+	case m.refuses && m.shadow:
 		return store.ShadowRefusals, true
-	case refuses:
+	case m.refuses:
 		return store.Refusals, true
 	}
-	return store.FullCaps, d.Allowed && !limit.Shadow && limit.Remaining != nil && *limit.Remaining == 0
+	return store.FullCaps, r.allowed && !m.shadow && m.full
 }
 
-// add counts one for a key. It reports whether the key was known, and whether the count is sure to be stored.
-func (t *tallies) add(kind store.TallyKind, at int64, limit *wire.Limit) (known, sure bool) {
-	start := store.Floor(at, kind.Grain())
-	hash := mix(uint64(start)+uint64(kind), maphash.String(t.seed, limit.Policy))
-	for _, part := range limit.Key {
-		hash = mix(hash, maphash.String(t.seed, part))
+// addKey counts one for a mark's key. It reports whether the key had a tally, and whether the count is paid for.
+func (t *tallies) addKey(kind store.TallyKind, r *Record, m *mark) (known, paid bool) {
+	start := store.Floor(r.at, kind.Grain())
+	hash := mix(uint64(start)+uint64(kind), hashText(m.policy))
+	for _, part := range r.key(m) {
+		hash = mix(hash, hashText(part))
 	}
-	entry := t.byHash[hash]
-	if known = entry != nil; !known {
-		if len(t.byHash) >= maxTallies {
+	shard := &t.shards[hash%tallyShards]
+	shard.mu.Lock()
+	defer shard.mu.Unlock()
+
+	entry, known := shard.byHash[hash]
+	switch {
+	case !known && len(shard.byHash) >= maxTallies/tallyShards:
+		return false, false
+	case !known:
+		paid = t.allowances[kind].take(r.at, detailPace)
+		if !paid && rand.Uint32()%sampleOdds != 0 { //nolint:gosec // it only samples
 			return false, false
 		}
-		if sure = t.allowances[kind].take(at, detailPace); !sure && rand.Uint32()%sampleOdds != 0 { //nolint:gosec // it only samples
-			return false, false
-		}
-		entry = &tally{Tally: store.Tally{Kind: kind, At: start, Policy: limit.Policy, Key: policy.KeyOf(limit.Key...)}, sure: sure}
-		t.byHash[hash] = entry
-	} else if entry.Count == 0 {
-		entry.sure = t.allowances[kind].take(at, detailPace)
+		row := store.Tally{Kind: kind, At: start, Policy: m.policy, Key: policy.KeyOf(r.key(m)...)}
+		entry = &tally{Tally: row, paid: paid}
+		shard.byHash[hash] = entry
+	case entry.Count == 0:
+		entry.paid = t.allowances[kind].take(r.at, detailPace)
 	}
-	entry.Count, entry.Last, entry.idle = entry.Count+1, max(entry.Last, at), 0
-	return known, entry.sure
+	entry.Count++
+	entry.Last = max(entry.Last, r.at)
+	entry.idle = 0
+	return known, entry.paid
 }
 
-// take returns the counts to store now. A key that counted more than once stays held, as it may be heavy.
-func (t *tallies) take() (rows []store.Tally) {
-	var heavy []*tally
-	for hash, entry := range t.byHash {
-		switch entry.idle++; {
-		case entry.sure:
-			if rows = append(rows, entry.Tally); entry.Count == 1 {
-				delete(t.byHash, hash)
-			}
-			entry.Count, entry.sure = 0, false
-		case entry.idle > patience:
-			delete(t.byHash, hash)
-		case entry.Count > 1:
-			heavy = append(heavy, entry)
-		}
+// take returns the counts to store now: all that are paid for, and the heaviest of the rest.
+func (t *tallies) take() []store.Tally {
+	var rows []store.Tally
+	var heavy []heavyTally
+	for i := range t.shards {
+		paid, unpaid := t.shards[i].sweep()
+		rows = append(rows, paid...)
+		heavy = append(heavy, unpaid...)
 	}
-	slices.SortFunc(heavy, func(a, b *tally) int { return cmp.Compare(b.Count, a.Count) })
-	for _, entry := range heavy[:min(len(heavy), heavyRows)] {
-		rows, entry.Count = append(rows, entry.Tally), 0
+	slices.SortFunc(heavy, func(a, b heavyTally) int { return cmp.Compare(b.count, a.count) })
+	for _, h := range heavy[:min(len(heavy), heavyRows)] {
+		h.shard.mu.Lock()
+		rows = append(rows, h.tally.takeRow())
+		h.shard.mu.Unlock()
 	}
 	return rows
 }
 
-// mix combines two hashes, in order.
-func mix(a, b uint64) uint64 {
-	h := (a*0x9E3779B97F4A7C15 + b) * 0xBF58476D1CE4E5B9
-	return h ^ h>>31
+// sweep takes the rows that are paid for, forgets idle keys, and lists the other keys that counted more than
+// once. A key that counted more than once stays held after its row is taken, as it may be heavy.
+func (s *tallyShard) sweep() (paid []store.Tally, unpaid []heavyTally) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for hash, entry := range s.byHash {
+		entry.idle++
+		switch {
+		case entry.paid:
+			if entry.Count == 1 {
+				delete(s.byHash, hash)
+			}
+			paid = append(paid, entry.takeRow())
+		case entry.idle > maxIdle:
+			delete(s.byHash, hash)
+		case entry.Count > 1:
+			unpaid = append(unpaid, heavyTally{shard: s, tally: entry, count: entry.Count})
+		}
+	}
+	return paid, unpaid
+}
+
+// takeRow returns the row to store, and starts the count again. The caller must hold the shard's lock.
+func (t *tally) takeRow() store.Tally {
+	row := t.Tally
+	t.Count = 0
+	t.paid = false
+	return row
 }

@@ -9,15 +9,20 @@ import (
 	"github.com/freqcap/freqcap/internal/request"
 )
 
+// observe hears of every answer of the limiter. The limiter reuses what the arguments point to, so the
+// sampler and the recorder are shown an immutable record instead.
 func (s *Server) observe(e *request.Event, a *limiter.Answer) {
 	s.metrics.Observe(e, a)
-	if a.Err == nil && !request.Adjusts(e.Op) {
-		s.sampler.See(e)
-	}
 	if a.Err != nil {
-		s.recorder.See(e, record.Answer{})
-	} else if !a.Repeat {
-		s.recorder.See(e, record.Answer{Decision: &a.Decision, Refusing: a.Refusing, Banned: a.Banned})
+		s.recorder.See(record.New(e, record.Answer{}))
+		return
+	}
+	r := record.New(e, record.Answer{Decision: &a.Decision, Refusing: a.Refusing, Banned: a.Banned})
+	if !request.Adjusts(e.Op) {
+		s.sampler.See(r)
+	}
+	if !a.Repeat {
+		s.recorder.See(r)
 	}
 }
 
