@@ -3,9 +3,7 @@ package api
 import (
 	"bytes"
 	"context"
-	"errors"
 	"net/http"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -109,42 +107,4 @@ func decide(ctx context.Context, caller *catalog.Caller, desk *limiter.Desk, req
 		return nil, err
 	}
 	return desk.Decide(ctx, req)
-}
-
-func (a *API) batch(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error) {
-	// mistakes holds, by its place, why a request is not on the desk.
-	mistakes, now := map[int]error{}, a.limiter.Now()
-	if err := request.ParseBatch(body, func(req *wire.Request, mistake error) {
-		if mistake == nil {
-			mistake = caller.Permit(req)
-		}
-		if mistake == nil {
-			desk.Events = append(desk.Events, request.Event{At: now, Request: *req})
-		} else {
-			mistakes[len(desk.Events)+len(mistakes)] = mistake
-		}
-	}); err != nil {
-		return nil, err
-	}
-	answers := desk.Answer(r.Context())
-	if len(answers) > 0 && !slices.ContainsFunc(answers, func(a limiter.Answer) bool { return !errors.Is(a.Err, limiter.ErrOverloaded) }) {
-		return nil, limiter.ErrOverloaded // one problem is far cheaper to write than a thousand
-	}
-	out = append(out, `{"results":[`...)
-	for i := range len(answers) + len(mistakes) {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		err := mistakes[i]
-		if err == nil {
-			answer := &answers[0]
-			if answers, err = answers[1:], answer.Err; err == nil {
-				out = appendDecision(out, &answer.Decision)
-				continue
-			}
-		}
-		a.logDefect(r, err)
-		out = appendProblem(out, fault.Problem(err))
-	}
-	return append(out, "]}"...), nil
 }

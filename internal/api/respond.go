@@ -80,14 +80,14 @@ func bodyError(err error) error {
 	return fault.Invalid.Errorf("the body did not arrive whole")
 }
 
-// fail writes an error as a problem document.
+// fail counts an error, and writes it as a problem document.
 func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		err = bodyError(err)
 	}
 	a.logDefect(r, err)
 	problem := fault.Problem(err)
-	a.metrics.Problem(problem.Status)
+	a.metrics.Problems(problem.Status, failedRequests(err))
 	switch problem.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")

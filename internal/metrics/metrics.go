@@ -14,12 +14,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/wire"
 )
 
-var reasons = []wire.Reason{wire.ReasonOK, wire.ReasonLimit, wire.ReasonNoPolicy, wire.ReasonBanned, wire.ReasonNever, wire.ReasonUnavailable}
+var reasons = []wire.Reason{
+	wire.ReasonOK, wire.ReasonLimit, wire.ReasonNoPolicy, wire.ReasonBanned, wire.ReasonNever, wire.ReasonUnavailable,
+}
+
+// faultKinds are the statuses whose series start at zero. Prometheus takes the first value of a series for its
+// baseline, so a rate would otherwise miss the first failures, which may be a whole batch.
+var faultKinds = []fault.Kind{
+	fault.Invalid, fault.Unauthenticated, fault.Forbidden, fault.NotFound,
+	fault.Conflict, fault.TooLarge, fault.Internal, fault.Unavailable,
+}
 
 // Metrics is one replica's registry. It is safe for concurrent use.
 type Metrics struct {
@@ -40,7 +50,8 @@ type verdicts struct{ agreed, refused, wouldRefuse prometheus.Counter }
 // New returns a registry that also reports on the Go runtime and the process.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m := &Metrics{registry: registry, factory: promauto.With(registry)}
 	decisions := m.counters("freqcap_decisions_total", "Decisions, by call and reason.", "op", "reason")
 	for _, op := range request.Ops {
@@ -50,11 +61,20 @@ func New() *Metrics {
 		}
 		m.decisions = append(m.decisions, row)
 	}
-	m.degraded = m.counters("freqcap_degraded_total", "Decisions that were weaker because a store was out of reach.").WithLabelValues()
-	m.problems = m.counters("freqcap_problems_total", "HTTP calls that were answered with a problem, by status.", "status")
-	m.verdicts = m.counters("freqcap_policy_verdicts_total", "What each policy said of the consumes that it matched.", "policy", "verdict")
-	m.durations = m.factory.NewHistogramVec(prometheus.HistogramOpts{Name: "freqcap_call_duration_seconds",
-		Help: "Time to answer a decision call.", Buckets: prometheus.ExponentialBuckets(0.000125, 2, 14)}, []string{"call"})
+	m.degraded = m.counters("freqcap_degraded_total",
+		"Decisions that were weaker because a store was out of reach.").WithLabelValues()
+	m.problems = m.counters("freqcap_problems_total",
+		"Requests that failed, alone or in a batch, over HTTP or gRPC, by HTTP status.", "status")
+	for _, kind := range faultKinds {
+		m.Problems(int(kind), 0)
+	}
+	m.verdicts = m.counters("freqcap_policy_verdicts_total",
+		"What each policy said of the consumes that it matched.", "policy", "verdict")
+	m.durations = m.factory.NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "freqcap_call_duration_seconds",
+		Help:    "Time to answer a decision call.",
+		Buckets: prometheus.ExponentialBuckets(0.000125, 2, 14),
+	}, []string{"call"})
 	return m
 }
 
@@ -79,10 +99,14 @@ func (m *Metrics) Handler() http.Handler {
 // Timer returns where the durations of one kind of call go, in seconds.
 func (m *Metrics) Timer(call string) prometheus.Observer { return m.durations.WithLabelValues(call) }
 
-// Problem counts a call that was answered with this status.
-func (m *Metrics) Problem(status int) { m.problems.WithLabelValues(strconv.Itoa(status)).Inc() }
+// Problems counts requests that failed with this HTTP status. The transport that tells the caller of a failure
+// is the one place that counts it.
+func (m *Metrics) Problems(status, requests int) {
+	m.problems.WithLabelValues(strconv.Itoa(status)).Add(float64(requests))
+}
 
-// Observe counts a decision.
+// Observe counts a decision. It leaves an error to the transport, which also sees those that never reach the
+// limiter, and knows the status that the caller gets.
 func (m *Metrics) Observe(e *request.Event, a *limiter.Answer) {
 	if a.Err != nil {
 		return
@@ -96,7 +120,8 @@ func (m *Metrics) Observe(e *request.Event, a *limiter.Answer) {
 		return
 	}
 	for i := range d.Limits {
-		switch v := m.verdictsOf(d.Limits[i].Policy); {
+		v := m.verdictsOf(d.Limits[i].Policy)
+		switch {
 		case !slices.Contains(a.Refusing, i):
 			v.agreed.Inc()
 		case d.Limits[i].Shadow:

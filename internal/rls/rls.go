@@ -78,7 +78,7 @@ func New(config Config) *Server {
 	s.defects.Interval = time.Second
 	s.health.SetServingStatus(pb.RateLimitService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_NOT_SERVING)
 	s.health.Shutdown()
-	pb.RegisterRateLimitServiceServer(s.Server, s)
+	s.RegisterService(s.describe(), s)
 	healthpb.RegisterHealthServer(s.Server, s.health)
 	return s
 }
@@ -153,7 +153,7 @@ var codesByKind = map[fault.Kind]codes.Code{
 // failure counts an error, and returns what the caller may be told of it.
 func (s *Server) failure(err error) error {
 	problem := fault.Problem(err)
-	s.config.Metrics.Problem(problem.Status)
+	s.config.Metrics.Problems(problem.Status, 1)
 	code, known := codesByKind[fault.KindOf(err)]
 	if !known {
 		s.defects.Do(func() { s.config.Log.Error("a gRPC call failed", "error", err) })
