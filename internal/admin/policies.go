@@ -32,10 +32,7 @@ func (a *Admin) compiled(v *store.PolicyVersion) *policy.Policy {
 	if v == nil || v.Deleted {
 		return nil
 	}
-	if p := a.catalog.Policies().Named(v.Spec.Name); p != nil && p.Stamp == v.Stamp {
-		return p
-	}
-	p, _ := policy.Compile(v.Spec, v.Stamp)
+	p, _ := v.Compile(a.catalog.Policies().Named(v.Spec.Name))
 	return p
 }
 

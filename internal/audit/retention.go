@@ -25,7 +25,7 @@ type sweep struct {
 
 func (p *pass) retention(ctx context.Context) error {
 	s, now := &sweep{pass: p}, p.now()
-	expiry := store.Expiry{Detail: p.cutoff(), Hours: min(p.cutoff(), now-maxSpan), Erased: now - store.Hour}
+	expiry := store.Expiry{Detail: p.cutoff(), Hours: min(p.cutoff(), now-maxSpan), Erased: now - store.TombstoneLife}
 	records, err := p.store.DropOld(ctx, expiry, func() error { return p.rest(ctx) })
 	if err == nil {
 		err = p.eachAccount(ctx, func(accounts []store.Account) error { return s.prune(ctx, accounts) })

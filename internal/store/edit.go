@@ -3,8 +3,12 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"time"
 )
+
+// managementIdleTime is how long a transaction on the management tables may pause between two statements.
+const managementIdleTime = 30 * time.Second
 
 // View reads the management tables: policies, exceptions, API keys and history.
 type View struct{ db querier }
@@ -24,23 +28,36 @@ type Edit struct {
 // Edit runs work in a transaction, and commits if it returns nil.
 func (s *Store) Edit(ctx context.Context, work func(*Edit) error) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		if s.pool != nil {
-			// A replica that vanishes here must not keep the lock until TCP gives up on it.
-			if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = '30s'`); err != nil {
-				return err
-			}
+		if err := s.limitIdleTime(ctx, tx, managementIdleTime); err != nil {
+			return err
 		}
 		e := &Edit{View: View{tx}, store: s, tx: tx}
 		lock := `UPDATE revision SET revision = revision RETURNING revision, last_entry`
 		if err := tx.QueryRowContext(ctx, lock).Scan(&e.revision, &e.lastEntry); err != nil {
 			return err
 		}
+		before := e.revision
 		if err := work(e); err != nil {
 			return err
+		}
+		if e.revision != before {
+			if err := e.rememberRevision(ctx); err != nil {
+				return err
+			}
 		}
 		_, err := tx.ExecContext(ctx, `UPDATE revision SET revision = $1, last_entry = $2`, e.revision, e.lastEntry)
 		return err
 	})
+}
+
+// limitIdleTime has Postgres end the transaction if it sends nothing for so long. A replica that
+// vanishes must not keep its locks until TCP gives up on it.
+func (s *Store) limitIdleTime(ctx context.Context, tx *sql.Tx, limit time.Duration) error {
+	if s.pool == nil {
+		return nil
+	}
+	_, err := tx.ExecContext(ctx, fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, limit.Milliseconds()))
+	return err
 }
 
 // Next takes a revision above every earlier one. Revisions follow the real clock, so that
@@ -48,40 +65,4 @@ func (s *Store) Edit(ctx context.Context, work func(*Edit) error) error {
 func (e *Edit) Next() int64 {
 	e.revision = max(e.revision+1, time.Now().UnixMilli())
 	return e.revision
-}
-
-// Revision returns that of the last management write, or 0 if there was none.
-func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
-	err = s.reader.QueryRowContext(ctx, `SELECT revision FROM revision`).Scan(&revision)
-	return revision, classify(err)
-}
-
-// Changes is what a replica must learn to catch up.
-type Changes struct {
-	// Revision is where to ask from next time. A row that is newer than it will come again.
-	Revision int64
-	// Whole is true if these are all the rows there are, and anything else must be forgotten.
-	Whole      bool
-	Policies   []PolicyVersion
-	Exceptions []Exception
-	Keys       []APIKey
-}
-
-// ChangesSince returns the rows changed after this revision, removals included. It returns
-// everything if since is 0, or if the database went back to before it.
-func (s *Store) ChangesSince(ctx context.Context, since int64) (c Changes, err error) {
-	if c.Revision, err = s.Revision(ctx); err != nil || c.Revision == since {
-		return c, err
-	}
-	if c.Whole = since == 0 || c.Revision < since; c.Whole {
-		since = 0
-	}
-	if c.Policies, err = collect(ctx, s.reader, scanVersion, selectLatest+` WHERE p.revision > $1`, since); err != nil {
-		return c, err
-	}
-	if c.Exceptions, err = collect(ctx, s.reader, scanException, selectExceptions+` WHERE revision > $1`, since); err != nil {
-		return c, err
-	}
-	c.Keys, err = collect(ctx, s.reader, scanKey, selectKeys+` WHERE revision > $1`, since)
-	return c, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 
@@ -19,6 +20,15 @@ type PolicyVersion struct {
 	Author  string
 	Reason  string
 	At      int64
+}
+
+// Compile returns the policy of this version. It returns known, which may be nil, if that is the very same.
+// Equal stamps do not prove that: a database that has lost a version gives its stamp to the next.
+func (v *PolicyVersion) Compile(known *policy.Policy) (*policy.Policy, error) {
+	if known != nil && known.Stamp == v.Stamp && reflect.DeepEqual(known.Spec, v.Spec) {
+		return known, nil
+	}
+	return policy.Compile(v.Spec, v.Stamp)
 }
 
 const (

@@ -31,6 +31,20 @@ func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, er
 	return all, classify(rows.Err())
 }
 
+// collectOne is collect for a query that gives exactly one row.
+func collectOne[T any](
+	ctx context.Context, db querier, scan func(*sql.Rows) (T, error), query string, args ...any,
+) (one T, err error) {
+	all, err := collect(ctx, db, scan, query, args...)
+	if err != nil {
+		return one, err
+	}
+	if len(all) == 0 {
+		return one, sql.ErrNoRows
+	}
+	return all[0], nil
+}
+
 func scanOne[T any](rows *sql.Rows) (value T, err error) {
 	err = rows.Scan(&value)
 	return value, err

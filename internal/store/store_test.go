@@ -134,8 +134,9 @@ func TestAFailedEditChangesNothing(t *testing.T) {
 			return errors.Join(e.PutKey(t.Context(), store.APIKey{ID: e.Next()}), failure)
 		})
 		keys, _ := s.View().Keys(t.Context())
-		if revision, _ := s.Revision(t.Context()); !errors.Is(err, failure) || len(keys) != 0 || revision != 0 {
-			t.Fatalf("got %v, with %d keys at revision %d", err, len(keys), revision)
+		position, _ := s.View().Position(t.Context())
+		if !errors.Is(err, failure) || len(keys) != 0 || position.Revision != 0 {
+			t.Fatalf("got %v, with %d keys at revision %d", err, len(keys), position.Revision)
 		}
 	})
 }
@@ -147,7 +148,7 @@ func TestAStoppedPostgresIsUnavailableUntilItReturns(t *testing.T) {
 		server.Kill()
 		return e.Log(t.Context(), store.Entry{})
 	})
-	_, readErr := s.ChangesSince(t.Context(), 0)
+	_, readErr := s.ChangesSince(t.Context(), store.Position{})
 	for i, err := range []error{err, readErr, s.Ping(t.Context()), s.Migrate(t.Context())} {
 		if fault.KindOf(err) != fault.Unavailable {
 			t.Errorf("call %d: %v", i, err)

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+)
+
+// TombstoneLife is the least time, in milliseconds, for which the tombstone of an exception is kept.
+// A replica that has not asked for changes in so long may have missed a removal.
+const TombstoneLife = Hour
+
+// Changes is what a replica must learn to catch up. All of it was read at one instant.
+type Changes struct {
+	// Position is where to ask from next time.
+	Position Position
+	// Whole is true if these are all the rows there are, and anything else must be forgotten.
+	Whole      bool
+	Policies   []PolicyVersion
+	Exceptions []Exception
+	Keys       []APIKey
+}
+
+// ChangesSince returns the rows changed after a position, removals included. It returns everything if
+// the position is the zero one, is long past, or is not part of the database's present history.
+func (s *Store) ChangesSince(ctx context.Context, since Position) (Changes, error) {
+	// Without a snapshot, a replica could learn of a write beyond its position, and would not notice its loss.
+	tx, err := s.reader.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return Changes{}, classify(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := s.limitIdleTime(ctx, tx, managementIdleTime); err != nil {
+		return Changes{}, classify(err)
+	}
+	return View{tx}.changesSince(ctx, since)
+}
+
+func (v View) changesSince(ctx context.Context, since Position) (c Changes, err error) {
+	c.Position, err = v.Position(ctx)
+	if err != nil {
+		return c, err
+	}
+	if c.Position != since {
+		continues, err := v.passedThrough(ctx, since)
+		if err != nil {
+			return c, err
+		}
+		c.Whole = !continues || c.Position.Revision < since.Revision
+	}
+	after := since.Revision
+	if c.Whole {
+		after = 0
+	}
+	c.Policies, err = collect(ctx, v.db, scanVersion, selectLatest+` WHERE p.revision > $1`, after)
+	if err != nil {
+		return c, err
+	}
+	c.Keys, err = collect(ctx, v.db, scanKey, selectKeys+` WHERE revision > $1`, after)
+	if err != nil {
+		return c, err
+	}
+	c.Exceptions, err = collect(ctx, v.db, scanException, selectExceptions+` WHERE revision > $1`, after)
+	return c, err
+}
