@@ -62,6 +62,11 @@ func (a *Admin) History(ctx context.Context, caller *catalog.Caller, f HistoryFi
 	if f.Kind != "" && !slices.Contains(Kinds, f.Kind) {
 		return Page[Entry]{}, fault.Invalid.Errorf("kind %.40q is not one of %s", f.Kind, strings.Join(Kinds, ", "))
 	}
+	if f.Kind == "" || f.Kind == store.BanEntry {
+		if err := a.store.PublishBans(ctx); err != nil {
+			return Page[Entry]{}, err
+		}
+	}
 	filter := store.HistoryFilter{Kind: f.Kind, Name: f.Name, Author: f.Author, Key: key, From: millis(f.From, 0), Until: millis(f.Until, 0)}
 	return listing[store.Entry, Entry]{
 		read: func(after Paging, n int) (_ []store.Entry, err error) {

@@ -76,6 +76,10 @@ type banAlert struct {
 }
 
 func (a *Auditor) queueBans(ctx context.Context, w *store.Webhook) error {
+	// Deliveries must not wait for the management lock. A ban that this leaves out is found in a later round.
+	if err := a.store.TryPublishBans(ctx); err != nil {
+		return err
+	}
 	entries, err := a.store.BansAfter(ctx, w.LastEntry, bansStep)
 	if len(entries) == 0 {
 		return err

@@ -153,6 +153,11 @@ func momentOf(c *store.Charge) Moment {
 }
 
 func (in *inquiry) readHistory(ctx context.Context, p *policy.Policy, key policy.Key) error {
+	if in.config.Catalog.Exceptions(p.Name, key).LadderBan != nil {
+		if err := in.store.PublishBans(ctx); err != nil {
+			return err
+		}
+	}
 	entries, err := in.store.View().History(ctx, store.HistoryFilter{Name: p.Name, Key: &key, Until: in.before, Limit: in.query.Limit + 1})
 	for _, e := range entries {
 		m := Moment{At: wire.UnixMilli(e.At), Kind: e.Kind, Verb: e.Verb, Policy: p.Name, Version: e.Version, Key: key.Parts(), Reason: e.Reason, Author: e.Author}

@@ -10,65 +10,77 @@ import (
 
 // StartBan bans a key for the next rung of the policy's ladder, or returns the ladder ban that
 // already holds it. When it returns, the ban is committed and in force on this replica.
+// It neither takes nor waits for the management lock.
 func (c *Catalog) StartBan(ctx context.Context, p *policy.Policy, key policy.Key, now int64) (policy.Ban, error) {
 	if c.store == nil {
-		c.exceptions.sweep(now)
-		c.exceptions.writing.Lock()
-		defer c.exceptions.writing.Unlock()
-		row, _ := nextBan(p, key, c.Exceptions(p.Name, key).LadderBan, now)
-		c.exceptions.put(&row)
-		c.generation.Add(1)
-		return *row.Ban(), nil
+		return c.startBanInMemory(p, key, now), nil
 	}
-	var row store.Exception
-	err := c.store.Edit(ctx, func(e *store.Edit) (err error) {
-		row, err = commitBan(ctx, e, p, key, now)
-		return err
-	})
+	row, err := c.commitBan(ctx, p, key, now)
 	if err != nil {
 		return policy.Ban{}, err
 	}
-	c.exceptions.learn(store.Changes{Exceptions: []store.Exception{row}})
+	c.exceptions.putStarted(row)
 	c.generation.Add(1)
 	return *row.Ban(), nil
 }
 
-func commitBan(ctx context.Context, e *store.Edit, p *policy.Policy, key policy.Key, now int64) (store.Exception, error) {
-	bans, err := e.Exceptions(ctx, store.ExceptionFilter{Bans: true, Policy: p.Name, Key: &key, Limit: 2})
-	if err != nil {
-		return store.Exception{}, err
+func (c *Catalog) startBanInMemory(p *policy.Policy, key policy.Key, now int64) policy.Ban {
+	c.exceptions.sweep(now)
+	c.exceptions.writing.Lock()
+	defer c.exceptions.writing.Unlock()
+	last := c.Exceptions(p.Name, key).LadderBan
+	if stillHolds(p, last, now) {
+		return *last
 	}
-	var last *policy.Ban
-	var lastRow store.Exception
-	for _, ban := range bans {
-		if ban.Kind == store.LadderBan {
-			last, lastRow = ban.Ban(), ban
-		}
-	}
-	row, isNew := nextBan(p, key, last, now)
-	if !isNew {
-		return lastRow, nil
-	}
-	if row.Revision, err = e.PutExceptions(ctx, row); err != nil {
-		return row, err
-	}
-	return row, e.Log(ctx, row.Entry("start", p.Spec.Action))
+	row := nextBan(p, key, last, now)
+	c.exceptions.put(&row)
+	c.generation.Add(1)
+	return *row.Ban()
 }
 
-// nextBan returns the ban that follows last, which may be nil, or last itself if it has not ended.
-func nextBan(p *policy.Policy, key policy.Key, last *policy.Ban, now int64) (row store.Exception, isNew bool) {
-	if last != nil && last.Shadow && p.Mode != policy.Shadow {
+// commitBan stores the key's next ban, or returns the stored one that still holds.
+// Of replicas that race, one stores its ban, and the others find that when they read again.
+func (c *Catalog) commitBan(ctx context.Context, p *policy.Policy, key policy.Key, now int64) (store.Exception, error) {
+	for {
+		stored, err := c.store.View().LadderBans(ctx, store.PolicyKey{Policy: p.Name, Key: key})
+		if err != nil {
+			return store.Exception{}, err
+		}
+		last := unless(stored[0].Removed, stored[0].Ban())
+		if stillHolds(p, last, now) {
+			return stored[0], nil
+		}
+		row := nextBan(p, key, last, now)
+		started, err := c.store.StartBan(ctx, &row, last, p.Spec.Action)
+		if started || err != nil {
+			return row, err
+		}
+	}
+}
+
+// counts reports whether a ladder ban, which may be nil, counts under p. A shadow ban lapses once p is enforced.
+func counts(p *policy.Policy, ban *policy.Ban) bool {
+	return ban != nil && (!ban.Shadow || p.Mode == policy.Shadow)
+}
+
+// stillHolds reports whether a ladder ban, which may be nil, counts under p and has not ended.
+func stillHolds(p *policy.Policy, ban *policy.Ban, now int64) bool {
+	return counts(p, ban) && now < ban.Until
+}
+
+// nextBan returns the ban that follows last, which may be nil.
+func nextBan(p *policy.Policy, key policy.Key, last *policy.Ban, now int64) store.Exception {
+	if !counts(p, last) {
 		last = nil
 	}
-	ban := last
-	if isNew = last == nil || last.Until <= now; isNew {
-		ban = new(p.Ladder.Next(last, now))
-		ban.Shadow = p.Mode == policy.Shadow
-	}
+	ban := p.Ladder.Next(last, now)
 	return store.Exception{
 		ExceptionID: store.ExceptionID{Policy: p.Name, Key: key, Kind: store.LadderBan},
-		Span:        ban.Span, Step: ban.Step, Shadow: ban.Shadow,
-		Author: store.SystemAuthor, At: now,
-		Reason: fmt.Sprintf("strike %d; rung %d of the ladder", p.Ladder.After, ban.Step+1),
-	}, isNew
+		Span:        ban.Span,
+		Step:        ban.Step,
+		Shadow:      p.Mode == policy.Shadow,
+		Author:      store.SystemAuthor,
+		At:          now,
+		Reason:      fmt.Sprintf("strike %d; rung %d of the ladder", p.Ladder.After, ban.Step+1),
+	}
 }

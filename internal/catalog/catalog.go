@@ -41,7 +41,7 @@ func New(s *store.Store) *Catalog {
 	c.progress.Store(&progress{})
 	c.policies.Store(policy.NewSet(nil))
 	c.callers.Store(&callers{})
-	c.exceptions.byKey = map[counterID]entry{}
+	c.exceptions.init()
 	return c
 }
 

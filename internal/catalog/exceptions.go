@@ -16,20 +16,23 @@ type counterID struct {
 	key    policy.Key
 }
 
-type entry struct {
-	policy.Exceptions
-	// ladderRevision orders the two ways by which a ladder ban arrives: StartBan and Refresh.
-	ladderRevision int64
-}
-
 // exceptions holds the overrides and bans. A decision waits for the writing of at most one entry.
 type exceptions struct {
 	// writing admits one writer, who may read byKey freely and holds mu to change it.
 	writing   sync.Mutex
 	mu        sync.RWMutex
-	byKey     map[counterID]entry
+	byKey     map[counterID]policy.Exceptions
 	size      atomic.Int64
 	nextSweep atomic.Int64
+	// unpublished belongs to the holder of writing. Anybody may read hasUnpublished, which is false if it is empty.
+	unpublished    unpublishedBans
+	hasUnpublished atomic.Bool
+}
+
+func (x *exceptions) init() {
+	x.byKey = map[counterID]policy.Exceptions{}
+	x.unpublished.started = map[store.PolicyKey]store.Exception{}
+	x.unpublished.keys = map[store.PolicyKey]bool{}
 }
 
 // Exceptions returns the override and bans of one key of a policy. They must not be changed.
@@ -41,24 +44,37 @@ func (c *Catalog) Exceptions(policyName string, key policy.Key) policy.Exception
 	x.mu.RLock()
 	found := x.byKey[counterID{policyName, key}]
 	x.mu.RUnlock()
-	return found.Exceptions
+	return found
 }
 
 // Grant gives a catalog that has no store these overrides and bans.
 func (c *Catalog) Grant(rows []store.Exception) { c.exceptions.learn(store.Changes{Exceptions: rows}) }
 
+// learn puts loaded rows in force, apart from the ladder bans that StartBan has overtaken.
 func (x *exceptions) learn(changes store.Changes) {
 	x.writing.Lock()
 	defer x.writing.Unlock()
-	if !changes.Whole {
-		for i := range changes.Exceptions {
-			x.put(&changes.Exceptions[i])
-		}
+	x.endLoad(changes.Exceptions)
+	if changes.Whole {
+		x.replaceAll(changes.Exceptions)
 		return
 	}
-	fresh := exceptions{byKey: make(map[counterID]entry, len(changes.Exceptions))}
 	for i := range changes.Exceptions {
-		fresh.put(&changes.Exceptions[i])
+		row := &changes.Exceptions[i]
+		if !x.unpublished.isOvertaken(row) {
+			x.put(row)
+		}
+	}
+}
+
+// replaceAll forgets all but these rows and the bans that have just started. Only the holder of writing may call it.
+func (x *exceptions) replaceAll(rows []store.Exception) {
+	fresh := exceptions{byKey: make(map[counterID]policy.Exceptions, len(rows))}
+	for i := range rows {
+		fresh.put(&rows[i])
+	}
+	for _, ban := range x.unpublished.started {
+		fresh.put(&ban)
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -76,18 +92,16 @@ func (x *exceptions) put(row *store.Exception) {
 	case store.ManualBan:
 		e.ManualBan = unless(row.Removed, row.Ban())
 	case store.LadderBan:
-		if row.Revision >= e.ladderRevision {
-			e.LadderBan, e.ladderRevision = unless(row.Removed, row.Ban()), row.Revision
-		}
+		e.LadderBan = unless(row.Removed, row.Ban())
 	}
 	x.set(id, e)
 }
 
 // set is for the holder of writing.
-func (x *exceptions) set(id counterID, e entry) {
+func (x *exceptions) set(id counterID, e policy.Exceptions) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if e.Exceptions == (policy.Exceptions{}) {
+	if e == (policy.Exceptions{}) {
 		delete(x.byKey, id)
 	} else {
 		x.byKey[id] = e

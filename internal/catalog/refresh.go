@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/freqcap/freqcap/internal/fault"
@@ -10,8 +9,7 @@ import (
 )
 
 const (
-	refreshEvery = 200 * time.Millisecond
-	pollTimeout  = 2 * time.Second
+	pollTimeout = 2 * time.Second
 	// loadTimeout is allowed instead once there is something to read, which may be a lot.
 	loadTimeout = 20 * time.Second
 	// maxSilence is how many milliseconds a catalog may go without hearing from its store, and still
@@ -47,15 +45,27 @@ func (c *Catalog) refresh(checkCtx, loadCtx context.Context) error {
 	}
 	now := c.Clock().UnixMilli()
 	known := c.progress.Load()
-	position, err := c.store.View().Position(checkCtx)
+	current, err := c.isCurrent(checkCtx, known.position)
 	if err != nil {
 		return err
 	}
-	if position != known.position {
+	if !current {
 		return c.load(loadCtx)
 	}
 	c.heardAt.Store(now)
 	return known.unusable
+}
+
+// isCurrent reports whether the store stands at this position, and neither side has an unpublished ban.
+func (c *Catalog) isCurrent(ctx context.Context, known store.Position) (bool, error) {
+	held := c.exceptions.hasUnpublished.Load()
+	// The bans are asked for first, so that one which is published in between shows in the position.
+	stored, err := c.store.View().HasUnpublishedBans(ctx)
+	if err != nil || stored || held {
+		return false, err
+	}
+	position, err := c.store.View().Position(ctx)
+	return position == known, err
 }
 
 // load reads what has changed, and puts it in force.
@@ -71,7 +81,8 @@ func (c *Catalog) load(ctx context.Context) error {
 	if now-c.heardAt.Load() > maxSilence {
 		since = store.Position{}
 	}
-	changes, err := c.store.ChangesSince(ctx, since)
+	unpublished := c.exceptions.beginLoad()
+	changes, err := c.store.ChangesSince(ctx, since, unpublished...)
 	if err != nil {
 		return err
 	}
@@ -85,27 +96,4 @@ func (c *Catalog) load(ctx context.Context) error {
 	c.progress.Store(reached)
 	c.heardAt.Store(now)
 	return reached.unusable
-}
-
-// Run keeps the catalog fresh until ctx ends. While the store is down, the last picture stays in force.
-func (c *Catalog) Run(ctx context.Context, log *slog.Logger) {
-	ticker := time.NewTicker(refreshEvery)
-	defer ticker.Stop()
-	failing := false
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		err := c.poll(ctx)
-		switch {
-		case err == nil && failing:
-			log.Info("policies are being refreshed again")
-		case err != nil && !failing && ctx.Err() == nil:
-			log.Warn("cannot refresh policies; the last ones stay in force", "error", err)
-		}
-		failing = err != nil
-		c.exceptions.sweep(c.Clock().UnixMilli())
-	}
 }

@@ -25,14 +25,29 @@ type Edit struct {
 	lastEntry int64
 }
 
-// Edit runs work in a transaction, and commits if it returns nil.
+// These statements take the management lock, which is the lock on the one row of the table revision.
+const (
+	waitForLock = `UPDATE revision SET revision = revision RETURNING revision, last_entry`
+	// lockIfFree gives no row if somebody holds the lock. It is for Postgres only.
+	lockIfFree = `SELECT revision, last_entry FROM revision FOR UPDATE SKIP LOCKED`
+)
+
+// Edit runs work in a transaction, and commits if it returns nil. Work finds every ban that was started
+// before the call in the history.
 func (s *Store) Edit(ctx context.Context, work func(*Edit) error) error {
+	if err := s.PublishBans(ctx); err != nil {
+		return err
+	}
+	return s.editUnder(ctx, waitForLock, work)
+}
+
+// editUnder runs work in a transaction that takes the management lock with this statement.
+func (s *Store) editUnder(ctx context.Context, lock string, work func(*Edit) error) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		if err := s.limitIdleTime(ctx, tx, managementIdleTime); err != nil {
 			return err
 		}
 		e := &Edit{View: View{tx}, store: s, tx: tx}
-		lock := `UPDATE revision SET revision = revision RETURNING revision, last_entry`
 		if err := tx.QueryRowContext(ctx, lock).Scan(&e.revision, &e.lastEntry); err != nil {
 			return err
 		}

@@ -25,6 +25,9 @@ type ExceptionID struct {
 	Kind   ExceptionKind
 }
 
+// PolicyKey returns the policy and the key that the exception concerns.
+func (id ExceptionID) PolicyKey() PolicyKey { return PolicyKey{Policy: id.Policy, Key: id.Key} }
+
 // Exception is an override or a ban.
 type Exception struct {
 	ExceptionID
@@ -39,7 +42,7 @@ type Exception struct {
 	Author  string
 	Reason  string
 	At      int64
-	// Revision is set by the store.
+	// Revision is set by the store. It is Unpublished for a ladder ban that has only just started.
 	Revision int64
 }
 
@@ -102,16 +105,21 @@ func (v View) Exceptions(ctx context.Context, f ExceptionFilter) ([]Exception, e
 		fmt.Sprintf(`%s%s ORDER BY policy, key, kind LIMIT %d`, selectExceptions, c.where(), f.Limit), c.args...)
 }
 
+// values returns what x has for exceptionColumns, at a revision.
+func (x *Exception) values(revision int64) []any {
+	return []any{x.Policy, []byte(x.Key), string(x.Kind), x.From, x.Until, int64(x.Limit), x.Burst, int64(x.Step),
+		x.Shadow, x.Removed, x.Author, x.Reason, x.At, revision}
+}
+
+const overwriteException = `ON CONFLICT (policy, key, kind) DO UPDATE
+	SET starts_at = excluded.starts_at, ends_at = excluded.ends_at,
+		amount = excluded.amount, burst = excluded.burst, step = excluded.step, shadow = excluded.shadow,
+		removed = excluded.removed, author = excluded.author, reason = excluded.reason,
+		saved_at = excluded.saved_at, revision = excluded.revision`
+
 // PutExceptions stores different exceptions, each in place of the one with its ID, and returns their revision.
 func (e *Edit) PutExceptions(ctx context.Context, all ...Exception) (int64, error) {
 	revision := e.Next()
-	return revision, insertAll(ctx, e.store, e.tx, `INSERT INTO exceptions (`+exceptionColumns+`)`,
-		`ON CONFLICT (policy, key, kind) DO UPDATE SET starts_at = excluded.starts_at, ends_at = excluded.ends_at,
-			amount = excluded.amount, burst = excluded.burst, step = excluded.step, shadow = excluded.shadow,
-			removed = excluded.removed, author = excluded.author, reason = excluded.reason,
-			saved_at = excluded.saved_at, revision = excluded.revision`,
-		all, func(x Exception) ([]any, error) {
-			return []any{x.Policy, []byte(x.Key), string(x.Kind), x.From, x.Until, int64(x.Limit), x.Burst, int64(x.Step), x.Shadow,
-				x.Removed, x.Author, x.Reason, x.At, revision}, nil
-		})
+	return revision, insertAll(ctx, e.store, e.tx, `INSERT INTO exceptions (`+exceptionColumns+`)`, overwriteException,
+		all, func(x Exception) ([]any, error) { return x.values(revision), nil })
 }

@@ -78,7 +78,7 @@ func scanEntry(rows *sql.Rows) (e Entry, err error) {
 	return e, err
 }
 
-// History returns the entries that match, newest first.
+// History returns the entries that match, newest first. A ladder ban is among them once it is published.
 func (v View) History(ctx context.Context, f HistoryFilter) ([]Entry, error) {
 	var c conditions
 	c.addIf(f.Kind != "", `kind = ?`, f.Kind)
