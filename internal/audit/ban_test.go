@@ -23,7 +23,8 @@ func TestALadderBanShowsEverywhereStraightAfterTheAnswer(t *testing.T) {
 			equal(t, s.times(2, call("a", subject)), 1)
 		}
 		deeds := func(subject string) (all []string) {
-			for _, e := range must(manager.Admin.History(ctx, root, admin.HistoryFilter{Key: []string{subject}})).Items {
+			filter := admin.HistoryFilter{Key: []string{subject}}
+			for _, e := range must(manager.Admin.History(ctx, root, filter)).Items {
 				all = append(all, e.Author+" "+e.Deed())
 			}
 			return all
