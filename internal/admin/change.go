@@ -152,11 +152,18 @@ func (a *Admin) change(ctx context.Context, caller *catalog.Caller, p proposal) 
 	var steps []*step
 	plan := func(view store.View) error {
 		latest, err := p.read(view)
-		if err == nil {
-			steps, err = a.plan(caller, latest, wanted, p.prune)
+		if err != nil {
+			return err
+		}
+		steps, err = a.plan(caller, latest, wanted, p.prune)
+		if err != nil {
+			return err
+		}
+		if err := a.settleDurable(ctx, view, steps); err != nil {
+			return err
 		}
 		trySamples(steps, samples)
-		return err
+		return nil
 	}
 	if p.DryRun {
 		err = plan(a.store.View())

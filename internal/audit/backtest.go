@@ -190,7 +190,7 @@ func (t *trial) compare(d Draft) (today, draft []policy.Spec, err error) {
 		if !t.Covers(spec.Action) || old != nil && !t.sees(old.Name) {
 			return nil, nil, fault.Forbidden.Errorf("policy %s reaches beyond the actions of the key %s", spec.Name, t.Name)
 		}
-		if old == nil || !reflect.DeepEqual(old.Spec, spec) || len(d.Policies) == 1 {
+		if old == nil || !replaysAlike(old.Spec, spec) || len(d.Policies) == 1 {
 			if changed(spec); old != nil {
 				changed(old.Spec)
 			}
@@ -215,6 +215,14 @@ func (t *trial) compare(d Draft) (today, draft []policy.Spec, err error) {
 		return nil, nil, fault.Invalid.Errorf("the draft changes no policy, so there is nothing to back-test")
 	}
 	return today, draft, nil
+}
+
+// replaysAlike reports whether a draft is the stored spec, apart from a durable that freqcap wrote out for it.
+func replaysAlike(stored, draft policy.Spec) bool {
+	if draft.HasAmbiguousDefault() {
+		draft.Durable = stored.Durable
+	}
+	return reflect.DeepEqual(stored, draft)
 }
 
 func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

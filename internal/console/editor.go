@@ -235,6 +235,16 @@ func (e *editor) Kept() (names []string) {
 	return names
 }
 
+// DurableHint warns that the default may not apply to the policy being edited. It is empty for most.
+func (e *editor) DurableHint() string {
+	isDurable := e.base.Durable == nil || *e.base.Durable
+	if e.Name == "" || !e.base.IsLongHold() || isDurable {
+		return ""
+	}
+	return "A concurrency policy that freqcap 0.1.0 saved without this setting becomes durable only with Always. " +
+		"Becoming durable drops the live holds."
+}
+
 // Mistake returns what is first wrong with any of these fields, or with an item of one.
 func (e *editor) Mistake(fields ...string) string {
 	for _, m := range e.Mistakes {

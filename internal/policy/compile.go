@@ -184,7 +184,7 @@ func (c *compiler) span(field string, text *string, mayBeForever bool) int64 {
 func (c *compiler) behaviour() {
 	s := &c.Spec
 	c.Mode = cmp.Or(choose(c, "mode", &s.Mode, Enforce, Shadow, Off), Enforce)
-	c.Durable = c.Per >= hour && c.Algorithm != Concurrency
+	c.Durable = c.Per >= hour
 	if s.Durable != nil {
 		c.Durable, s.Durable = *s.Durable, new(*s.Durable)
 	}

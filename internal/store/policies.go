@@ -36,7 +36,13 @@ const (
 	selectLatest   = selectVersions + ` JOIN policies p ON p.name = v.name AND p.version = v.version`
 )
 
-func scanVersion(rows *sql.Rows) (v PolicyVersion, err error) {
+func scanVersion(rows *sql.Rows) (PolicyVersion, error) {
+	v, err := scanVersionAsStored(rows)
+	v.keepOldDefault()
+	return v, err
+}
+
+func scanVersionAsStored(rows *sql.Rows) (v PolicyVersion, err error) {
 	var spec []byte
 	if err = rows.Scan(&spec, &v.Version, &v.Series, &v.Shape, &v.Deleted, &v.Author, &v.Reason, &v.At); err != nil {
 		return v, err
