@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -23,22 +24,23 @@ import (
 const longestRetention = 100 * 365 * 24 * time.Hour
 
 type serveCmd struct {
-	Listen      string            `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
-	GRPCListen  string            `name:"grpc-listen" placeholder:"ADDRESS" help:"Also serve Envoy's rate limit protocol, over gRPC, here."`
-	Data        string            `default:"freqcap-data" placeholder:"DIR" help:"Where to keep the embedded database and a generated admin key (default: ${default})."`
-	Postgres    string            `placeholder:"URL" help:"The Postgres database, as postgres://USER:PASSWORD@HOST/DATABASE."`
-	Redis       string            `placeholder:"URL" help:"Redis, as redis://HOST:PORT, redis+sentinel://HOSTS/MASTER or redis+cluster://HOSTS. Use rediss for TLS."`
-	RedisPrefix string            `default:"fc:" placeholder:"TEXT" help:"What every Redis key starts with (default: ${default})."`
-	AdminKey    string            `placeholder:"SECRET" help:"An admin API key of at least 16 characters. Without it, the first start makes one in --data."`
-	Bootstrap   string            `placeholder:"FILE" help:"A policy file, applied only to a database that never held a policy."`
-	Deadline    time.Duration     `default:"500ms" help:"How long a decision may take when a store is down or hung."`
-	Drain       time.Duration     `default:"0s" help:"How long to go on serving, while not ready, after SIGTERM."`
-	Retention   string            `default:"30d" placeholder:"SPAN" help:"How long to keep detail; a charge that still counts is kept regardless (default: ${default})."`
-	Audit       map[string]string `placeholder:"NAME=CRON" help:"An audit's schedule, such as verify='0 3 * * *', reconcile='@every 10m' or abuse=off. Repeat it, or part several with semicolons."`
-	TLSCert     string            `name:"tls-cert" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
-	TLSKey      string            `name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
-	LogLevel    slog.Level        `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
-	LogFormat   string            `default:"text" enum:"text,json" help:"text or json."`
+	Listen       string            `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
+	GRPCListen   string            `name:"grpc-listen" placeholder:"ADDRESS" help:"Also serve Envoy's rate limit protocol, over gRPC, here."`
+	Data         string            `default:"freqcap-data" placeholder:"DIR" help:"Where to keep the embedded database and a generated admin key (default: ${default})."`
+	Postgres     string            `placeholder:"URL" help:"The Postgres database, as postgres://USER:PASSWORD@HOST/DATABASE."`
+	Redis        string            `placeholder:"URL" help:"Redis, as redis://HOST:PORT, redis+sentinel://HOSTS/MASTER or redis+cluster://HOSTS. Use rediss for TLS."`
+	RedisPrefix  string            `default:"fc:" placeholder:"TEXT" help:"What every Redis key starts with (default: ${default})."`
+	AdminKey     string            `placeholder:"SECRET" help:"An admin API key of at least 16 characters. Without it, the first start makes one in --data."`
+	Bootstrap    string            `placeholder:"FILE" help:"A policy file, applied only to a database that never held a policy."`
+	Deadline     time.Duration     `default:"500ms" help:"How long a decision may take when a store is down or hung."`
+	PendingLimit uint32            `default:"512" placeholder:"MIB" help:"How much of Redis the charges that wait for Postgres may take, in MiB (default: ${default})."`
+	Drain        time.Duration     `default:"0s" help:"How long to go on serving, while not ready, after SIGTERM."`
+	Retention    string            `default:"30d" placeholder:"SPAN" help:"How long to keep detail; a charge that still counts is kept regardless (default: ${default})."`
+	Audit        map[string]string `placeholder:"NAME=CRON" help:"An audit's schedule, such as verify='0 3 * * *', reconcile='@every 10m' or abuse=off. Repeat it, or part several with semicolons."`
+	TLSCert      string            `name:"tls-cert" placeholder:"FILE" help:"Serve TLS with this PEM certificate."`
+	TLSKey       string            `name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
+	LogLevel     slog.Level        `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
+	LogFormat    string            `default:"text" enum:"text,json" help:"text or json."`
 }
 
 func (*serveCmd) Help() string {
@@ -53,6 +55,10 @@ Examples:
 func (c *serveCmd) Run(ctx context.Context, t *terminal) error {
 	config := server.Config{Data: c.Data, Postgres: c.Postgres, Redis: c.Redis, RedisPrefix: c.RedisPrefix,
 		AdminKey: strings.TrimSpace(c.AdminKey), Deadline: c.Deadline, Log: c.logger(t)}
+	if c.PendingLimit == 0 {
+		return errors.New("--pending-limit must be at least 1")
+	}
+	config.PendingLimit = int64(c.PendingLimit) << 20
 	retention, err := policy.ParseDuration(c.Retention)
 	if err != nil {
 		return fmt.Errorf("--retention: %w", err)

@@ -3,7 +3,6 @@ package admin_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +13,8 @@ import (
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/fault"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/record"
@@ -47,10 +46,10 @@ func start(t testing.TB, db storetest.Database) *replica {
 	r := &replica{t: t, db: db, store: db.Migrated(), now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)}
 	r.catalog = catalog.New(r.store)
 	clock, runner := func() time.Time { return r.now }, counter.NewMemory()
-	books := ledger.New(r.store, runner, slog.New(slog.DiscardHandler))
-	t.Cleanup(func() { succeeds(t, books.Close(context.Background())) })
-	r.limiter = limiter.New(limiter.Config{Catalog: r.catalog, Runner: runner, Ledger: books, Clock: clock, Deadline: time.Minute})
-	auditor := audit.New(audit.Config{Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Ledger: books,
+	stores := durable.New(durable.Config{Catalog: r.catalog, Redis: runner, Database: r.store, Embedded: true, Clock: clock, Deadline: time.Minute})
+	t.Cleanup(func() { succeeds(t, stores.Close(context.Background())) })
+	r.limiter = limiter.New(limiter.Config{Catalog: r.catalog, Counts: stores, Clock: clock, Deadline: time.Minute})
+	auditor := audit.New(audit.Config{Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Stores: stores,
 		Recorder: record.NewRecorder(r.store), Keyspace: runner})
 	t.Cleanup(auditor.Close)
 	r.Admin = admin.New(admin.Config{Auditor: auditor, Store: r.store, Catalog: r.catalog, Limiter: r.limiter, Clock: clock})

@@ -31,12 +31,12 @@ func failedRequests(err error) int {
 
 // batch answers each request of a batch with a decision or a problem, and counts the problems. If it returns an
 // error it has counted none.
-func (a *API) batch(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error) {
-	mistakes, err := a.readBatch(caller, desk, body)
+func (a *API) batch(r *http.Request, caller *catalog.Caller, decisions *limiter.Buffer, body, out []byte) ([]byte, error) {
+	mistakes, err := a.readBatch(caller, decisions, body)
 	if err != nil {
 		return nil, err
 	}
-	answers := desk.Answer(r.Context())
+	answers := decisions.Answer(r.Context())
 	requests := len(answers) + len(mistakes)
 	if allOverloaded(answers) {
 		// One problem is far cheaper to write than a thousand.
@@ -61,9 +61,9 @@ func (a *API) batch(r *http.Request, caller *catalog.Caller, desk *limiter.Desk,
 	return append(out, "]}"...), nil
 }
 
-// readBatch puts a batch's requests on the desk. For each that is malformed or forbidden it returns the reason
+// readBatch puts a batch's requests in the buffer. For each that is malformed or forbidden it returns the reason
 // instead, by the request's place in the batch.
-func (a *API) readBatch(caller *catalog.Caller, desk *limiter.Desk, body []byte) (map[int]error, error) {
+func (a *API) readBatch(caller *catalog.Caller, decisions *limiter.Buffer, body []byte) (map[int]error, error) {
 	mistakes := map[int]error{}
 	now := a.limiter.Now()
 	err := request.ParseBatch(body, func(req *wire.Request, mistake error) {
@@ -71,9 +71,9 @@ func (a *API) readBatch(caller *catalog.Caller, desk *limiter.Desk, body []byte)
 			mistake = caller.Permit(req)
 		}
 		if mistake == nil {
-			desk.Events = append(desk.Events, request.Event{At: now, Request: *req})
+			decisions.Events = append(decisions.Events, request.Event{At: now, Request: *req})
 		} else {
-			mistakes[len(desk.Events)+len(mistakes)] = mistake
+			mistakes[len(decisions.Events)+len(mistakes)] = mistake
 		}
 	})
 	return mistakes, err

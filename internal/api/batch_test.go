@@ -8,6 +8,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/metrics"
 	"github.com/freqcap/freqcap/internal/request"
@@ -20,11 +21,11 @@ func TestABatchThatIsShedWholeCountsEachOfItsRequests(t *testing.T) {
 		answer.Err = limiter.ErrOverloaded
 		a.metrics.Observe(e, answer)
 	}
-	a.limiter = limiter.New(limiter.Config{Catalog: catalog.New(nil), Runner: counter.NewMemory(), Observe: shed})
+	a.limiter = limiter.New(limiter.Config{Catalog: catalog.New(nil), Counts: durable.InMemory(catalog.New(nil), counter.NewMemory()), Observe: shed})
 	body := []byte(`{"requests":[{"action":"a"},{"cost":"x"},{"action":"b"}]}`)
 	r := httptest.NewRequest(http.MethodPost, "/v1/batch", nil)
-	err := a.limiter.Admit(len(body), func(desk *limiter.Desk) error {
-		_, err := a.batch(r, &catalog.Caller{Role: catalog.RoleAdmin}, desk, body, nil)
+	err := a.limiter.Admit(len(body), func(decisions *limiter.Buffer) error {
+		_, err := a.batch(r, &catalog.Caller{Role: catalog.RoleAdmin}, decisions, body, nil)
 		return err
 	})
 	answer := httptest.NewRecorder()

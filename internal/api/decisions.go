@@ -28,7 +28,7 @@ var (
 )
 
 // decider answers a body. It appends to out, which shares the body's memory, only once it has read the body.
-type decider func(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error)
+type decider func(r *http.Request, caller *catalog.Caller, decisions *limiter.Buffer, body, out []byte) ([]byte, error)
 
 // decision makes a handler of a decision call.
 func (a *API) decision(call string, maxBytes int64, answer decider) http.HandlerFunc {
@@ -64,8 +64,8 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 		return bodyError(err)
 	}
 	var out []byte
-	err = a.limiter.Admit(buffer.Len(), func(desk *limiter.Desk) (err error) {
-		out, err = answer(r, caller, desk, buffer.Bytes(), buffer.Bytes()[:0])
+	err = a.limiter.Admit(buffer.Len(), func(decisions *limiter.Buffer) (err error) {
+		out, err = answer(r, caller, decisions, buffer.Bytes(), buffer.Bytes()[:0])
 		return err
 	})
 	if err != nil {
@@ -85,7 +85,7 @@ func (a *API) serveDecision(w http.ResponseWriter, r *http.Request, maxBytes int
 }
 
 func single(op wire.Op) decider {
-	return func(r *http.Request, caller *catalog.Caller, desk *limiter.Desk, body, out []byte) ([]byte, error) {
+	return func(r *http.Request, caller *catalog.Caller, decisions *limiter.Buffer, body, out []byte) ([]byte, error) {
 		var req wire.Request
 		if err := request.ParseJSON(body, &req); err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func single(op wire.Op) decider {
 			return nil, fault.Invalid.Errorf("op is %.40q, but this is /v1/%s; op is for batches", req.Op, op)
 		}
 		req.Op = op
-		decision, err := decide(r.Context(), caller, desk, &req)
+		decision, err := decide(r.Context(), caller, decisions, &req)
 		if err != nil {
 			return nil, err
 		}
@@ -102,9 +102,9 @@ func single(op wire.Op) decider {
 	}
 }
 
-func decide(ctx context.Context, caller *catalog.Caller, desk *limiter.Desk, req *wire.Request) (*wire.Decision, error) {
+func decide(ctx context.Context, caller *catalog.Caller, decisions *limiter.Buffer, req *wire.Request) (*wire.Decision, error) {
 	if err := caller.Permit(req); err != nil {
 		return nil, err
 	}
-	return desk.Decide(ctx, req)
+	return decisions.Decide(ctx, req)
 }

@@ -46,9 +46,9 @@ func (a *API) serveGate(w http.ResponseWriter, r *http.Request, q *query, refusa
 	if err := q.done(); err != nil {
 		return err
 	}
-	var verdict wire.Decision // what is left to write, off the desk, as a caller may be slow to read it
-	if err := a.limiter.Admit(len(r.URL.RawQuery), func(desk *limiter.Desk) error {
-		d, err := decide(r.Context(), caller, desk, &req)
+	var verdict wire.Decision // what is left to write, outside the buffer, as a caller may be slow to read it
+	if err := a.limiter.Admit(len(r.URL.RawQuery), func(decisions *limiter.Buffer) error {
+		d, err := decide(r.Context(), caller, decisions, &req)
 		if err != nil {
 			return err
 		}

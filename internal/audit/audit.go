@@ -14,8 +14,8 @@ import (
 
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/fault"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/record"
@@ -43,7 +43,7 @@ type Config struct {
 	Store    *store.Store
 	Catalog  *catalog.Catalog
 	Limiter  *limiter.Limiter
-	Ledger   *ledger.Ledger
+	Stores   *durable.Stores
 	Recorder *record.Recorder
 	Keyspace counter.Keyspace
 	Log      *slog.Logger

@@ -12,6 +12,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
@@ -104,7 +105,8 @@ func (t *trial) prepare(ctx context.Context) error {
 	}
 	for side, policies := range t.catalogs {
 		policies.Grant(granted)
-		t.engines[side] = limiter.New(limiter.Config{Catalog: policies, Runner: counter.NewBoundedMemory(maxTrialKeys), Deadline: time.Hour})
+		counts := durable.InMemory(policies, counter.NewBoundedMemory(maxTrialKeys))
+		t.engines[side] = limiter.New(limiter.Config{Catalog: policies, Counts: counts, Deadline: time.Hour})
 	}
 	return nil
 }

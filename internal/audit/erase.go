@@ -63,7 +63,11 @@ func (a *Auditor) Erase(ctx context.Context, author string, request Erasure) (Er
 		return Erased{}, err
 	}
 	records := func(ctx context.Context) error { return e.records(ctx, author) }
-	for _, step := range []func(context.Context) error{e.findPlaces, e.ledger, e.liveKeys, e.findings, e.alerts, records} {
+	// The sweep stores the charges that wait in Redis, which would otherwise bring the subject back.
+	steps := []func(context.Context) error{
+		a.config.Stores.Sweep, e.findPlaces, e.ledger, e.liveKeys, e.findings, e.alerts, records,
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return e.erased, outage(err)
 		}

@@ -5,38 +5,32 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/words"
 )
 
-const (
-	// compareStep is how many counters are compared at once.
-	compareStep = 250
-	// settleTime is allowed for a charge that is on its way from Redis to the ledger.
-	settleTime = 200 * time.Millisecond
-)
+// compareStep is how many counters are compared at once.
+const compareStep = 250
 
 // reconciling is a run of reconcile under way.
 type reconciling struct {
 	*pass
-	redis             *counter.Redis // nil when embedded
-	bySeries, byShape map[int64]*policy.Policy
-	keys, expiries    int64
-	compared          int
+	redis          *counter.Redis // nil when embedded
+	byShape        map[int64]*policy.Policy
+	keys, expiries int64
+	compared       int
 	// high and low count, by policy, the counters of which Redis had too much or too little.
 	high, low map[string]int
 }
 
 func (p *pass) reconcile(ctx context.Context) error {
-	r := &reconciling{pass: p, bySeries: map[int64]*policy.Policy{}, byShape: map[int64]*policy.Policy{}, high: map[string]int{}, low: map[string]int{}}
+	r := &reconciling{pass: p, byShape: map[int64]*policy.Policy{}, high: map[string]int{}, low: map[string]int{}}
 	r.redis, _ = p.config.Keyspace.(*counter.Redis)
 	for _, x := range p.set.All() {
-		r.bySeries[x.Series], r.byShape[x.Shape] = x, x
+		r.byShape[x.Shape] = x
 	}
 	r.checkEviction(ctx)
 	// The ledger comes first, as only its walk can be taken up again.
@@ -84,84 +78,68 @@ func (p *pass) eachAccount(ctx context.Context, visit func([]store.Account) erro
 	}
 }
 
-func (r *reconciling) reading(p *policy.Policy, key policy.Key) ledger.Reading {
-	now := r.now()
-	// Any limit will do, as both stores are read under the same one.
-	return ledger.Reading{Now: now, Item: counter.Item{Policy: p, Key: key, Limit: max(1, p.Spec.Limit), WindowEnd: p.WindowEnd(now)}}
-}
-
 // fromLedger compares the rows that may be live, and so finds what Redis has lost.
 func (r *reconciling) fromLedger(ctx context.Context, accounts []store.Account) error {
-	var readings []ledger.Reading
+	var ids []store.CounterID
 	for _, a := range accounts {
-		if p := r.bySeries[a.Series]; p != nil && p.Durable && a.Shape != 0 && (a.Ends > r.now() || a.Shape != p.Shape) {
-			readings = append(readings, r.reading(p, a.Key))
+		if a.MayBeLive(r.set.OfSeries(a.Series), r.now()) {
+			ids = append(ids, a.CounterID)
 		}
 	}
-	r.compared += len(readings)
-	return r.compare(ctx, readings)
+	r.compared += len(ids)
+	return r.compare(ctx, ids)
 }
 
 // fromRedis gives keys their missing expiries, and finds what Redis has and the ledger has not.
 func (r *reconciling) fromRedis(ctx context.Context, names []string) error {
-	var readings []ledger.Reading
+	var ids []store.CounterID
 	lives := map[string]int64{}
 	for _, name := range names {
 		k, ours := counter.ParseName(name)
-		p := r.byShape[k.Shape]
 		if !ours {
 			continue
 		}
-		if r.keys++; p == nil { // a receipt, strikes, or a counter that no policy reads any more
-			lives[name] = store.Day
-			continue
-		}
-		if lives[name] = p.Per; p.Algorithm == policy.Calendar {
-			lives[name] = p.WindowEnd(r.now()) - r.now()
-		}
-		if p.Durable && !k.Marker {
-			readings = append(readings, r.reading(p, k.Key(p.Lead)))
+		r.keys++
+		p := r.byShape[k.Shape]
+		lives[name] = r.lifeUnder(p)
+		if p != nil && p.Durable && !k.Marker {
+			ids = append(ids, store.CounterID{Series: p.Series, Key: k.Key(p.Lead)})
 		}
 	}
 	if r.redis != nil {
 		repaired, err := r.redis.Expire(ctx, lives)
-		if r.expiries += repaired; err != nil {
+		r.expiries += repaired
+		if err != nil {
 			return err
 		}
 	}
-	return cmp.Or(r.compare(ctx, readings), r.rest(ctx))
+	return cmp.Or(r.compare(ctx, ids), r.rest(ctx))
 }
 
-// compare restores each counter that differs in the same way twice running, which one that is being charged does not.
-func (r *reconciling) compare(ctx context.Context, readings []ledger.Reading) error {
-	books := r.config.Ledger
-	for chunk := range slices.Chunk(readings, compareStep) {
-		if err := cmp.Or(books.Read(chunk), r.pacer.rest(ctx)); err != nil {
-			return err
-		}
+// lifeUnder returns the expiry for a key that lacks one. The policy is nil for a receipt, for strikes, and for a counter
+// that no policy reads any more.
+func (r *reconciling) lifeUnder(p *policy.Policy) int64 {
+	switch {
+	case p == nil:
+		return store.Day
+	case p.Algorithm == policy.Calendar:
+		return p.WindowEnd(r.now()) - r.now()
 	}
-	first := slices.DeleteFunc(readings, func(x ledger.Reading) bool { return !x.Differs() })
-	if len(first) > 0 {
-		time.Sleep(settleTime)
-		r.since = time.Now()
-	}
-	for chunk := range slices.Chunk(first, compareStep) {
-		second := slices.Clone(chunk)
-		if err := books.Read(second); err != nil {
-			return err
-		}
-		var wrong []ledger.Reading
-		for i, x := range second {
-			if x.Redis != chunk[i].Redis || x.Ledger != chunk[i].Ledger {
-				continue
-			}
-			if wrong = append(wrong, x); x.Redis.Used > x.Ledger.Used {
-				r.high[x.Item.Policy.Name]++
+	return p.Per
+}
+
+// compare has the counters checked, and counts those that were put right.
+func (r *reconciling) compare(ctx context.Context, ids []store.CounterID) error {
+	for chunk := range slices.Chunk(ids, compareStep) {
+		drifts, err := r.config.Stores.Check(ctx, chunk)
+		for _, drift := range drifts {
+			if drift.TooHigh {
+				r.high[drift.Policy.Name]++
 			} else {
-				r.low[x.Item.Policy.Name]++
+				r.low[drift.Policy.Name]++
 			}
 		}
-		if err := cmp.Or(books.Restore(wrong), r.pacer.rest(ctx)); err != nil {
+		if err := cmp.Or(err, r.pacer.rest(ctx)); err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,7 @@ func BenchmarkRun(b *testing.B) {
 						for _, c := range calls {
 							c.Now, c.Items[0].Key = c.Now+1, keys[rand.IntN(len(keys))]
 						}
-						if runner.Run(calls); calls[0].Err != nil {
+						if runner.Run(b.Context(), calls); calls[0].Err != nil {
 							b.Fatal(calls[0].Err)
 						}
 					}

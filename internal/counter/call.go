@@ -3,6 +3,7 @@
 package counter
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -14,13 +15,16 @@ import (
 // Runner runs calls on a keyspace.
 type Runner interface {
 	// Run carries out the calls in order and fills in their results. It never sends a call
-	// again that may have been applied, and it returns within the runner's timeout.
-	Run(calls []*Call)
+	// again that may have been applied, and it returns within the runner's timeout. Calls share their
+	// round trips, so the end of ctx can keep them from being sent, but does not cut one short.
+	Run(ctx context.Context, calls []*Call)
 }
 
 var (
 	// ErrUnavailable wraps the error of a call that met an outage. The call may have been applied.
 	ErrUnavailable = errors.New("the counters are out of reach")
+	// ErrVoided is the error of a call on several slots that was declared void before it had reached them all.
+	ErrVoided = errors.New("the call was declared void")
 	// ErrOverloaded is the error of a call that was not run because too many were waiting.
 	ErrOverloaded = errors.New("too many calls are waiting")
 )
@@ -42,12 +46,18 @@ type Call struct {
 	Items []Item
 	// Guard, if set, makes the call depend on a receipt.
 	Guard *Guard
+	// Listing, if set, has the call's durable charges and its receipt listed as pending.
+	Listing *Listing
+	// step is set in a call that works on a pending list, and has no items.
+	step *step
 
 	// Err is why there is no result.
 	Err error
 	// Conflict is true if the guard stopped the call. Found is then the stored receipt, if any.
 	Conflict bool
 	Found    string
+	// Owed is true if the call has a Listing, and the ledger is owed a charge on one of its rows.
+	Owed bool
 }
 
 // Guard compares and sets the receipt of a request that has an id.
@@ -59,6 +69,8 @@ type Guard struct {
 	// With an Expires of 0, nothing is.
 	Value   string
 	Expires int64
+	// seals is true for the last part of a call that was split, whose first part has listed the receipt.
+	seals bool
 }
 
 // What a guard may expect, other than one receipt.
@@ -73,12 +85,13 @@ type Verb uint8
 
 // The verbs. Take shares a call with no verb that writes.
 const (
-	Take  Verb = iota // charge Amount if it fits here and in every other enforced item
-	Force             // charge Amount, even past the limit
-	Look              // only report the counter
-	Amend             // add Amount, which may be negative, to the charge that Stamp and Era name
-	Clear             // empty the counter, and start the era Era
-	Put               // overwrite the counter with Value, which ends at Stamp; no Value deletes it
+	Take   Verb = iota // charge Amount if it fits here and in every other enforced item
+	Force              // charge Amount, even past the limit
+	Look               // only report the counter
+	Amend              // add Amount, which may be negative, to the charge that Stamp and Era name
+	Clear              // empty the counter, and start the era Era
+	Put                // overwrite the counter with Value, which ends at Stamp; no Value deletes it
+	Replay             // add Amount as a charge that was made elsewhere at the time At, and stamped Stamp there
 )
 
 // Item is one counter's part in a call.
@@ -104,10 +117,17 @@ type Item struct {
 
 	Stamp int64
 	Era   int64
+	At    int64
 	Value string
 
 	Outcome Outcome
 }
+
+// Target names the charge that an Amend changes, as the ledger has it.
+type Target struct{ At, ID, Shape int64 }
+
+// Unknown is the Ends of an outcome that no store could give.
+const Unknown = -1
 
 // Never is the Retry of an item that no wait helps.
 const Never = -1
@@ -129,11 +149,16 @@ type Outcome struct {
 // Shadow reports whether the item belongs to a policy that never refuses.
 func (it *Item) Shadow() bool { return it.Policy.Mode == policy.Shadow }
 
-// IsInteger reports whether the counter's state is just its usage in digits, and its end.
-func (it *Item) IsInteger() bool {
-	p := it.Policy
-	return (p.Algorithm == policy.Fixed || p.Algorithm == policy.Calendar) && p.Spec.Distinct == ""
+// IsWindow reports whether the counter's charges all end together.
+func (it *Item) IsWindow() bool {
+	return it.Policy.Algorithm == policy.Fixed || it.Policy.Algorithm == policy.Calendar
 }
+
+// IsInteger reports whether the counter's state is just its usage in digits, and its end.
+func (it *Item) IsInteger() bool { return it.IsWindow() && it.Policy.Spec.Distinct == "" }
+
+// Writes reports whether the item changes its counter, if its call is allowed.
+func (it *Item) Writes() bool { return it.Verb == Clear || it.Verb != Look && it.Amount != 0 }
 
 // Capacity is the usage at which nothing remains, or policy.Unlimited.
 func (it *Item) Capacity() int64 {
@@ -175,12 +200,18 @@ func (it *Item) Remaining() int64 {
 	return min(it.Capacity(), max(0, it.share(it.Capacity())-it.Outcome.Used)*it.Shards())
 }
 
-// Undo returns the item that takes amount of this item's charge back.
-func (it *Item) Undo(amount int64) Item {
-	undo := *it
-	undo.Verb, undo.Partial, undo.Amount = Amend, false, -amount
-	undo.Stamp, undo.Era, undo.Outcome = it.Outcome.Stamp, it.Outcome.Era, Outcome{}
-	return undo
+// Refund returns the item that takes amount of this item's charge back.
+func (it *Item) Refund(amount int64) Item {
+	refund := *it
+	refund.Verb, refund.Partial, refund.Amount = Amend, false, -amount
+	refund.Stamp, refund.Era, refund.Outcome = it.Outcome.Stamp, it.Outcome.Era, Outcome{}
+	return refund
+}
+
+// reset clears the results, and reports whether the call has anything to do.
+func (c *Call) reset() bool {
+	c.Err, c.Conflict, c.Found, c.Owed = nil, false, "", false
+	return len(c.Items) > 0 || c.Guard != nil || c.step != nil
 }
 
 // Allowed reports whether the call ran and every enforced item agreed.

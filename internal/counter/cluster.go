@@ -5,25 +5,61 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"sync"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/sigurn/crc16"
 )
+
+const slots = 16384
 
 var xmodem = crc16.MakeTable(crc16.CRC16_XMODEM)
 
 // slotOf returns the Cluster slot of a key that has no prefix, and so starts with its tag.
 func slotOf(key []byte) uint16 {
-	return crc16.Checksum(key[1:bytes.IndexByte(key, '}')], xmodem) % 16384
+	return crc16.Checksum(key[1:bytes.IndexByte(key, '}')], xmodem) % slots
 }
 
-// firstKey returns the key that places a call, which must have one.
-func (c *Call) firstKey(buffer []byte) []byte {
-	if c.Guard != nil {
-		return c.Guard.Key.appendTo(buffer[:0])
+// slot returns the slot of a call that has work to do and lies in one slot.
+func (c *Call) slot() uint16 {
+	switch {
+	case c.step != nil:
+		return c.step.slot
+	case c.Guard != nil:
+		return c.Guard.Key.slot()
 	}
-	return c.Items[0].appendKey(buffer[:0])
+	return c.Items[0].slot()
 }
+
+func (it *Item) slot() uint16 {
+	var buffer [128]byte
+	return slotOf(it.appendKey(buffer[:0]))
+}
+
+func (k ReceiptKey) slot() uint16 {
+	var buffer [128]byte
+	return slotOf(k.appendTo(buffer[:0]))
+}
+
+// listName returns the key of a slot's pending list, without a prefix. Its tag is the least number that falls in the slot.
+func listName(slot uint16) string { return listNames()[slot] }
+
+var listNames = sync.OnceValue(func() []string {
+	names := make([]string, slots)
+	for n, missing := 0, slots; missing > 0; n++ {
+		name := "{" + strconv.Itoa(n) + "}~pending"
+		if slot := slotOf([]byte(name)); names[slot] == "" {
+			names[slot] = name
+			missing--
+		}
+	}
+	return names
+})
+
+// onlyList is the key of the one pending list that serves every slot where there is no Cluster.
+const onlyList = "{~}~pending"
 
 // bySlot groups calls, each within one slot, by the script run that they can share.
 func (r *Redis) bySlot(calls []*Call) [][]*Call {
@@ -32,18 +68,37 @@ func (r *Redis) bySlot(calls []*Call) [][]*Call {
 	}
 	var (
 		groups [][]*Call
-		key    []byte
 		places = map[uint16]int{}
 	)
 	for _, c := range calls {
-		key = c.firstKey(key)
-		slot := slotOf(key)
+		slot := c.slot()
 		if _, known := places[slot]; !known {
 			places[slot], groups = len(groups), append(groups, nil)
 		}
 		groups[places[slot]] = append(groups[places[slot]], c)
 	}
 	return groups
+}
+
+// slotOfEachMaster returns one slot that each master serves.
+func (r *Redis) slotOfEachMaster(ctx context.Context) (found []uint16, err error) {
+	if r.cluster == nil {
+		return []uint16{0}, nil
+	}
+	// A master that serves only a few scattered slots may be missed.
+	const stride = 16
+	seen := map[*redis.Client]bool{}
+	for slot := uint16(0); slot < slots; slot += stride {
+		master, err := r.cluster.MasterForKey(ctx, listName(slot))
+		if err != nil {
+			return nil, r.classify(err)
+		}
+		if !seen[master] {
+			seen[master] = true
+			found = append(found, slot)
+		}
+	}
+	return found, nil
 }
 
 // reloadSlots makes a Cluster client look for a new master, which it would otherwise put off for a minute.
@@ -83,11 +138,9 @@ func (r *Redis) toMasters(deadline time.Time, calls []*Call) {
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	var key []byte
 	byLane := map[*lane][]*Call{}
 	for _, c := range calls {
-		key = c.firstKey(key)
-		master, err := r.cluster.MasterForKey(ctx, string(key))
+		master, err := r.cluster.MasterForKey(ctx, listName(c.slot()))
 		if err != nil {
 			c.Err = r.classify(err)
 			continue

@@ -1,32 +1,34 @@
 package counter
 
-import "time"
+import "errors"
 
-// runOnCluster runs a call within one slot as it is, atomically. Any other is split by slot: its
-// first part runs, then the rest, and if any refuses the others are undone. That can refuse too much
-// for a moment, and never admits too much.
-func (r *Redis) runOnCluster(deadline time.Time, calls []*Call) {
+// RunBySlot runs calls through dispatch, which takes only calls that lie in one slot. Any other is split by slot: its
+// first part runs, then the rest, and if any refuses the others are undone. That can refuse too much for a moment,
+// and never admits too much.
+func RunBySlot(calls []*Call, dispatch func([]*Call)) {
 	var (
 		round  []*Call
 		splits []*split
 	)
 	for _, c := range calls {
-		c.Err, c.Conflict, c.Found = nil, false, ""
-		if len(c.Items) == 0 && c.Guard == nil {
+		if !c.reset() {
 			continue
 		}
-		if s := splitBySlot(c); s != nil {
-			splits, c = append(splits, s), s.parts[0]
+		s := splitBySlot(c)
+		if s == nil {
+			round = append(round, c)
+			continue
 		}
-		round = append(round, c)
+		splits = append(splits, s)
+		round = append(round, s.parts[0])
 	}
-	r.dispatch(deadline, round)
-	for _, step := range [...]func(*split) []*Call{(*split).rest, (*split).receipt, (*split).undo} {
+	dispatch(round)
+	for _, stage := range [...]func(*split) []*Call{(*split).rest, (*split).receipt, (*split).undo} {
 		round = round[:0]
 		for _, s := range splits {
-			round = append(round, step(s)...)
+			round = append(round, stage(s)...)
 		}
-		r.dispatch(deadline, round)
+		dispatch(round)
 	}
 	for _, s := range splits {
 		s.finish()
@@ -36,48 +38,65 @@ func (r *Redis) runOnCluster(deadline time.Time, calls []*Call) {
 // split is a call whose keys lie in several slots.
 type split struct {
 	whole *Call
-	// parts[0] has the guard, if there is one. places[p][i] is where item i of part p stands in the whole.
+	// parts[0] has the guard or the listing's home. places[p][i] is where item i of part p stands in the whole.
 	parts  []*Call
 	places [][]int
 	// seal writes the receipt of a charge, once every part has agreed.
-	seal   *Call
+	seal *Call
+	// undone holds the call that takes an item's charge back, by the item's place in the whole.
 	undone map[int]*Call
 }
 
 // splitBySlot returns nil if the call lies in one slot.
 func splitBySlot(c *Call) *split {
-	if len(c.Items)+int(flag(c.Guard != nil)) == 1 {
+	if len(c.Items)+int(flag(c.Guard != nil)) <= 1 {
 		return nil
 	}
-	key := c.firstKey(nil)
-	s := &split{whole: c, places: [][]int{nil}}
-	parts := map[uint16]int{slotOf(key): 0}
-	for i := range c.Items {
-		key = c.Items[i].appendKey(key[:0])
-		slot := slotOf(key)
-		if _, known := parts[slot]; !known {
-			parts[slot], s.places = len(s.places), append(s.places, nil)
-		}
-		s.places[parts[slot]] = append(s.places[parts[slot]], i)
-	}
+	s := &split{whole: c, places: placesBySlot(c)}
 	if len(s.places) == 1 {
 		return nil
 	}
 	for _, places := range s.places {
-		part := &Call{Now: c.Now, MaxWait: c.MaxWait, Dry: c.Dry}
+		part := &Call{Now: c.Now, MaxWait: c.MaxWait, Dry: c.Dry, Listing: c.Listing}
 		for _, place := range places {
 			part.Items = append(part.Items, c.Items[place])
 		}
 		s.parts = append(s.parts, part)
 	}
-	switch s.parts[0].Guard = c.Guard; {
+	s.parts[0].Guard = s.firstGuard()
+	return s
+}
+
+// placesBySlot groups the places of a call's items by their slots, starting with the slot that must run first.
+func placesBySlot(c *Call) [][]int {
+	first := c.slot()
+	if c.Listing != nil {
+		first = c.Listing.Home.Slot
+	}
+	places := [][]int{nil}
+	parts := map[uint16]int{first: 0}
+	for i := range c.Items {
+		slot := c.Items[i].slot()
+		if _, known := parts[slot]; !known {
+			parts[slot] = len(places)
+			places = append(places, nil)
+		}
+		places[parts[slot]] = append(places[parts[slot]], i)
+	}
+	return places
+}
+
+func (s *split) firstGuard() *Guard {
+	g := s.whole.Guard
+	switch {
 	case s.amends():
 		// The receipt changes first, so that the change happens once, with the outcomes that the items expect.
-		s.parts[0].Guard = &Guard{Key: c.Guard.Key, Expect: c.Guard.Expect, Value: c.Receipt(), Expires: c.Guard.Expires}
-	case s.charges() && c.Guard != nil:
-		s.parts[0].Guard = &Guard{Key: c.Guard.Key, Expect: c.Guard.Expect} // only checked, for now
+		return &Guard{Key: g.Key, Expect: g.Expect, Value: s.whole.Receipt(), Expires: g.Expires}
+	case s.charges() && g != nil:
+		// The receipt is only checked, for now.
+		return &Guard{Key: g.Key, Expect: g.Expect}
 	}
-	return s
+	return g
 }
 
 // amends reports whether the call replaces a receipt that it has read, as a settle or refund does.
@@ -118,25 +137,36 @@ func (s *split) rest() []*Call {
 
 // receipt gathers the parts into the whole, and returns the call that writes its receipt.
 func (s *split) receipt() []*Call {
+	s.gather()
+	c, g := s.whole, s.whole.Guard
+	if !c.Allowed() || g == nil {
+		return nil
+	}
+	if s.amends() { // if this is lost or overtaken, the change still stands
+		guard := &Guard{Key: g.Key, Expect: s.parts[0].Receipt(), Value: c.Receipt(), Expires: g.Expires}
+		return []*Call{{Now: c.Now, Guard: guard}}
+	}
+	if c.Dry || !s.charges() {
+		return nil
+	}
+	guard := &Guard{Key: g.Key, Value: c.Receipt(), Expires: g.Expires, seals: true}
+	s.seal = &Call{Now: c.Now, Guard: guard, Listing: c.Listing}
+	return []*Call{s.seal}
+}
+
+func (s *split) gather() {
 	c := s.whole
 	c.Conflict, c.Found = s.parts[0].Conflict, s.parts[0].Found
 	for p, part := range s.parts {
 		if part.Err != nil {
 			c.Err = part.Err
 		}
+		c.Owed = c.Owed || part.Owed
 		for i, place := range s.places[p] {
 			c.Items[place].Outcome = part.Items[i].Outcome
 		}
 	}
 	c.Agree()
-	if c.Allowed() && s.amends() { // if this is lost or overtaken, the change still stands
-		return []*Call{{Now: c.Now, Guard: &Guard{Key: c.Guard.Key, Expect: s.parts[0].Receipt(), Value: c.Receipt(), Expires: c.Guard.Expires}}}
-	}
-	if !c.Allowed() || c.Guard == nil || c.Dry || !s.charges() {
-		return nil
-	}
-	s.seal = &Call{Now: c.Now, Guard: &Guard{Key: c.Guard.Key, Value: c.Receipt(), Expires: c.Guard.Expires}}
-	return []*Call{s.seal}
 }
 
 // undo returns the calls that take back whatever the parts charged beyond what the whole did.
@@ -151,22 +181,51 @@ func (s *split) undo() (calls []*Call) {
 	c.Agree()
 	s.undone = map[int]*Call{}
 	for p, part := range s.parts {
+		if part.Dry || !part.Allowed() {
+			continue
+		}
+		if part.Guard != nil && s.unlists() {
+			calls = append(calls, Undo(c.Now, c.Listing.Home, nil))
+		}
 		for i, place := range s.places[p] {
-			if excess := part.Items[i].Outcome.Charged - c.Items[place].Outcome.Charged; excess > 0 && !part.Dry && part.Allowed() {
-				s.undone[place] = &Call{Now: c.Now, Items: []Item{part.Items[i].Undo(excess)}}
-				calls = append(calls, s.undone[place])
+			if undo := s.undoItem(&part.Items[i], c.Items[place].Outcome.Charged); undo != nil {
+				s.undone[place] = undo
+				calls = append(calls, undo)
 			}
 		}
 	}
 	return calls
 }
 
+// unlists reports whether the parts listed charges of a call that certainly does not stand. After an outage they stay
+// listed, as the receipt may have been written, and the ledger may yet take the call.
+func (s *split) unlists() bool {
+	c := s.whole
+	return c.Listing != nil && !c.Allowed() && (c.Err == nil || errors.Is(c.Err, ErrVoided))
+}
+
+// undoItem returns the call that leaves only so much of what an item charged, or nil if none is needed.
+func (s *split) undoItem(it *Item, stands int64) *Call {
+	c := s.whole
+	listed := c.Listing != nil && it.Policy.Durable
+	switch {
+	case listed && s.unlists():
+		return Undo(c.Now, Ref{Row: it.Row(), CallID: c.Listing.Home.CallID}, it)
+	case listed && c.Err != nil, it.Outcome.Charged <= stands:
+		return nil
+	}
+	return &Call{Now: c.Now, Items: []Item{it.Refund(it.Outcome.Charged - stands)}}
+}
+
 // finish reports the counters as the undoing left them.
 func (s *split) finish() {
 	for place, undo := range s.undone {
-		if after := undo.Items[0].Outcome; undo.Err == nil {
-			outcome := &s.whole.Items[place].Outcome
-			outcome.Used, outcome.Ends = after.Used, after.Ends
+		outcome := &s.whole.Items[place].Outcome
+		switch {
+		case undo.step == nil && undo.Err == nil:
+			outcome.Used, outcome.Ends = undo.Items[0].Outcome.Used, undo.Items[0].Outcome.Ends
+		case undo.step != nil && undo.Result() == Undone:
+			outcome.Used, outcome.Ends = undo.Left()
 		}
 	}
 }

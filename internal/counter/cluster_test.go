@@ -31,7 +31,7 @@ func TestRedirectedScriptsWhoseRepliesAreLostAreChargedOnce(t *testing.T) {
 	calls := []*Call{take(policy.Fixed, "b", 5, now), take(policy.Fixed, "f", 5, now)} // both start on the first master
 	for _, c := range calls {
 		for _, node := range []*testenv.RedisServer{to, from} {
-			if err := node.Client().Do(ctx, "CLUSTER", "SETSLOT", slotOf(c.firstKey(nil)), "NODE", to.Client().ClusterMyID(ctx).Val()).Err(); err != nil {
+			if err := node.Client().Do(ctx, "CLUSTER", "SETSLOT", c.slot(), "NODE", to.Client().ClusterMyID(ctx).Val()).Err(); err != nil {
 				t.Fatal(err)
 			}
 		}

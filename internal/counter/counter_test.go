@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func take(algorithm policy.Algorithm, subject string, limit policy.Amount, at in
 }
 
 func run(r Runner, c *Call) *Call {
-	r.Run([]*Call{c})
+	r.Run(context.Background(), []*Call{c})
 	return c
 }
 
@@ -86,7 +87,7 @@ func TestOneCallsErrorLeavesItsBatchAlone(t *testing.T) {
 	server := testenv.Redis(t)
 	server.Client().LPush(t.Context(), "fc:{bad}7", "x")
 	calls := []*Call{take(policy.Sliding, "a", 1, now), take(policy.Sliding, "bad", 1, now), take(policy.Sliding, "a", 1, now)}
-	redisRunner(t, server).Run(calls)
+	redisRunner(t, server).Run(t.Context(), calls)
 	if err := calls[1].Err; err == nil || errors.Is(err, ErrUnavailable) {
 		t.Errorf("a key of the wrong type gave %v, want an error that is no outage", err)
 	}
@@ -195,8 +196,8 @@ func FuzzState(f *testing.F) {
 	algorithms := []policy.Algorithm{policy.Fixed, policy.Sliding, policy.TokenBucket, policy.LeakyBucket}
 	for i, algorithm := range algorithms {
 		s := NewScratch()
-		run(s, take(algorithm, "u", 3, now-59_999))
-		c := run(s, take(algorithm, "u", 3, now-10))
+		run(scratchRunner{s}, take(algorithm, "u", 3, now-59_999))
+		c := run(scratchRunner{s}, take(algorithm, "u", 3, now-10))
 		f.Add(uint8(i), s.Get(c.Items[0].Name()).Value)
 		f.Add(uint8(i), "not a counter")
 	}
@@ -208,7 +209,7 @@ func FuzzState(f *testing.F) {
 	f.Fuzz(func(t *testing.T, algorithm uint8, value string) {
 		c := take(algorithms[int(algorithm)%len(algorithms)], "u", 3, now+1)
 		s.Set(c.Items[0].Name(), State{Value: value, Ends: now + 1000})
-		if run(s, c); errors.Is(c.Err, ErrUnavailable) {
+		if run(scratchRunner{s}, c); errors.Is(c.Err, ErrUnavailable) {
 			t.Fatalf("a damaged counter passed for an outage: %v", c.Err)
 		}
 		if receipt, err := ParseReceipt(value); err == nil && len(receipt.String()) > len(value) {
@@ -216,3 +217,7 @@ func FuzzState(f *testing.F) {
 		}
 	})
 }
+
+type scratchRunner struct{ *Scratch }
+
+func (s scratchRunner) Run(_ context.Context, calls []*Call) { s.Scratch.Run(calls) }

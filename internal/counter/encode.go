@@ -1,10 +1,9 @@
 package counter
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"strings"
 
 	"github.com/freqcap/freqcap/internal/policy"
@@ -13,15 +12,18 @@ import (
 // The script takes and returns its numbers as packed little-endian doubles, which Lua reads far
 // faster than decimal text.
 //
-//	KEYS       for each call: its receipt, if guarded, then each item's counter and, if tracked, its marker
+//	KEYS       the pending list, if any call needs it; then for each call its receipt, if guarded, and each
+//	           item's counter and, if tracked, its marker
 //	ARGV[1]    the grace, the number of rules, and the rules: all that items commonly share
 //	ARGV[2]    for each call: now, its first key (negative if it is guarded), its number of items, and where
-//	           the next call starts; for a guard, the place in ARGV of its two strings and its expiry;
-//	           for each item, its rule and amount and, if the rule is detailed, member, stamp and era
-//	ARGV[3..]  the strings of guards and of Put items
+//	           the next call starts; for a guard, the place in ARGV of its strings, its expiry, and what it lists;
+//	           for each item, its rule and amount; if the rule is detailed, member, stamp, era and time; and if
+//	           it is listed, the place of its member. A step has -1 items, and then its rule and the places of
+//	           its first and last strings
+//	ARGV[3..]  the strings of guards, Put items, listed items and steps
 //
-// The reply is the packed outcomes of the calls that ran, and then three values for each call that
-// did not: its number, and either 0 and the receipt that stopped it, or 1 and an error message.
+// The reply is the packed outcomes of the calls that ran, and then notes of three values each: a call's
+// number, the kind of note, and the receipt that stopped the call, an error message or a step's reply.
 //
 // The usual outcome is that 1 was charged at once, stamped with the counter's end. It is only Used and
 // Ends. Any other is -1 - Used, Ends, Charged, Stamp, Era, Retry and Wait.
@@ -36,14 +38,30 @@ const (
 	uncounted
 )
 
+// The kinds of note in the reply.
+const (
+	conflictNote int64 = iota
+	failureNote
+	stepNote
+	owedNote
+)
+
+// What a guard does with the pending list.
+const (
+	ignoreList = iota
+	checkList
+	listReceipt
+	sealReceipt
+)
+
 const usualOutcomeBytes, outcomeBytes = 2 * 8, 7 * 8
 
 // rule holds the fields that the driver's read_rules unpacks.
 type rule struct {
-	limit, per, size, maxWait, shadow         int64
-	algorithm                                 uint8
-	verb                                      Verb
-	distinct, dry, partial, tracked, detailed bool
+	limit, per, size, maxWait, shadow                 int64
+	algorithm                                         uint8
+	verb                                              Verb
+	distinct, dry, partial, tracked, detailed, listed bool
 }
 
 func ruleOf(c *Call, it *Item) rule {
@@ -51,6 +69,7 @@ func ruleOf(c *Call, it *Item) rule {
 	r := rule{verb: it.Verb, limit: it.share(int64(it.Limit)), per: p.Per, distinct: p.Spec.Distinct != "",
 		dry: c.Dry || it.Verb == Look, partial: it.Partial, tracked: it.Tracked || it.Verb == Clear}
 	r.detailed = r.distinct || it.Verb > Look
+	r.listed = c.Listing != nil && p.Durable
 	if p.Mode == policy.Shadow {
 		r.shadow = p.Shape
 	}
@@ -77,6 +96,8 @@ func ruleOf(c *Call, it *Item) rule {
 type batch struct {
 	prefix string
 	grace  int64
+	// clustered is true if each slot has a pending list of its own. The calls must then share one slot.
+	clustered bool
 
 	calls   []*Call
 	keys    []byte // all keys, end to end
@@ -90,9 +111,9 @@ type batch struct {
 	lastIndex int64
 }
 
-// batchKeys is the number of keys after which a batch takes no more calls, so that Redis is never
+// A batch takes no more calls once it has this many keys or strings, so that Redis is never
 // busy with one script for much over a millisecond.
-const batchKeys = 256
+const batchKeys, batchStrings = 256, 512
 
 func (b *batch) reset() {
 	clear(b.calls)
@@ -105,33 +126,68 @@ func (b *batch) reset() {
 // fill starts the batch afresh with as many of the calls as it takes, and returns the rest.
 func (b *batch) fill(calls []*Call) []*Call {
 	b.reset()
-	for len(calls) > 0 && len(b.keyEnds) < batchKeys {
-		b.add(calls[0])
-		calls = calls[1:]
+	most := min(len(calls), batchKeys)
+	if i := slices.IndexFunc(calls[:most], (*Call).needsList); i >= 0 {
+		b.addList(calls[i])
 	}
-	return calls
+	taken := 0
+	for taken < most && len(b.keyEnds) < batchKeys && len(b.strings) < batchStrings {
+		b.add(calls[taken])
+		taken++
+	}
+	return calls[taken:]
+}
+
+func (c *Call) needsList() bool { return c.Listing != nil || c.step != nil }
+
+func (b *batch) addList(c *Call) {
+	name := onlyList
+	if b.clustered {
+		name = listName(c.slot())
+	}
+	b.endKey(append(append(b.keys, b.prefix...), name...))
 }
 
 func (b *batch) add(c *Call) {
-	c.Err, c.Conflict, c.Found = nil, false, ""
-	if len(c.Items) == 0 && c.Guard == nil {
+	if !c.reset() {
 		return
 	}
 	b.calls = append(b.calls, c)
-	first := int64(len(b.keyEnds) + 1)
-	if c.Guard != nil {
-		first = -first
-	}
-	b.numbers = appendNumbers(b.numbers, c.Now, first, int64(len(c.Items)), 0)
-	next := len(b.numbers) - 8
-	if g := c.Guard; g != nil {
-		b.endKey(g.Key.appendTo(append(b.keys, b.prefix...)))
-		b.numbers = appendNumbers(b.numbers, b.addStrings(g.Expect, g.Value), g.Expires*flag(!c.Dry))
+	start := len(b.numbers)
+	firstKey := int64(len(b.keyEnds) + 1)
+	switch {
+	case c.step != nil:
+		b.addStep(c, firstKey)
+	case c.Guard != nil:
+		b.numbers = appendNumbers(b.numbers, c.Now, -firstKey, int64(len(c.Items)), 0)
+		b.addGuard(c)
+	default:
+		b.numbers = appendNumbers(b.numbers, c.Now, firstKey, int64(len(c.Items)), 0)
 	}
 	for i := range c.Items {
 		b.addItem(c, &c.Items[i])
 	}
-	putNumber(b.numbers[next:], int64(len(b.numbers)+1))
+	const placeOfNext = 3 * 8
+	putNumber(b.numbers[start+placeOfNext:], int64(len(b.numbers)+1))
+}
+
+func (b *batch) addGuard(c *Call) {
+	g := c.Guard
+	b.endKey(g.Key.appendTo(append(b.keys, b.prefix...)))
+	place := b.addStrings(g.Expect, g.Value)
+	listing := int64(ignoreList)
+	if c.Listing != nil {
+		b.addStrings(string(c.Listing.appendReceipt(nil)))
+		switch {
+		case c.Dry:
+			listing = checkList
+		case g.seals:
+			listing = sealReceipt
+		default:
+			listing = listReceipt
+		}
+	}
+	b.numbers = appendNumbers(b.numbers, place, g.Expires*flag(!c.Dry), listing)
 }
 
 func (b *batch) addItem(c *Call, it *Item) {
@@ -144,10 +200,30 @@ func (b *batch) addItem(c *Call, it *Item) {
 	b.numbers = appendNumbers(b.numbers, b.indexOf(r), it.Amount)
 	switch {
 	case it.Verb == Put:
-		b.numbers = appendNumbers(b.numbers, b.addStrings(it.Value), it.Stamp, 0)
+		b.numbers = appendNumbers(b.numbers, b.addStrings(it.Value), it.Stamp, 0, 0)
 	case r.detailed:
-		b.numbers = appendNumbers(b.numbers, it.Member, it.Stamp, it.Era)
+		b.numbers = appendNumbers(b.numbers, it.Member, it.Stamp, it.Era, it.At)
 	}
+	if r.listed {
+		var buffer [128]byte
+		b.numbers = appendNumbers(b.numbers, b.addStrings(string(c.Listing.appendItem(buffer[:0], it))))
+	}
+}
+
+func (b *batch) addStep(c *Call, firstKey int64) {
+	s := c.step
+	var key, ruleIndex int64
+	switch {
+	case s.item != nil:
+		key, ruleIndex = firstKey, b.indexOf(ruleOf(c, s.item))
+		b.endKey(s.item.appendKey(append(b.keys, b.prefix...)))
+	case s.receipt != nil:
+		key = firstKey
+		b.endKey(s.receipt.appendTo(append(b.keys, b.prefix...)))
+	}
+	first := b.addStrings(s.module, s.name)
+	b.addStrings(s.args...)
+	b.numbers = appendNumbers(b.numbers, c.Now, key, -1, 0, ruleIndex, first, first+1+int64(len(s.args)))
 }
 
 func (b *batch) endKey(keys []byte) {
@@ -188,7 +264,7 @@ func (b *batch) indexOf(r rule) int64 {
 			limit = 1 << 62
 		}
 		b.rules = appendNumbers(b.rules, int64(r.algorithm), int64(r.verb), limit, r.per, r.size, r.maxWait, r.shadow,
-			flag(r.distinct), flag(r.dry), flag(r.partial), flag(r.tracked), flag(r.detailed))
+			flag(r.distinct), flag(r.dry), flag(r.partial), flag(r.tracked), flag(r.detailed), flag(r.listed))
 	}
 	b.lastRule, b.lastIndex = r, index
 	return index
@@ -198,11 +274,17 @@ func (b *batch) indexOf(r rule) int64 {
 func (b *batch) settle(reply []any) {
 	for rest := reply[1:]; len(rest) >= 3; rest = rest[3:] {
 		number, _ := rest[0].(int64)
+		c := b.calls[number-1]
 		text, _ := rest[2].(string)
-		if c := b.calls[number-1]; rest[1] == int64(0) {
+		switch rest[1] {
+		case conflictNote:
 			c.Conflict, c.Found = true, text
-		} else {
+		case failureNote:
 			c.Err = scriptError(text)
+		case stepNote:
+			c.step.setReply(rest[2])
+		case owedNote:
+			c.Owed = true
 		}
 	}
 	outcomes, _ := reply[0].(string)
@@ -221,67 +303,22 @@ func fail(calls []*Call, err error) {
 	}
 }
 
+var errReadOnly = fmt.Errorf("%w: Redis is a read-only replica", ErrUnavailable)
+
 // scriptError tells a Redis that cannot take writes from a defect, which must not pass for an outage.
 // A key turns "non local" if the script deletes it while its slot is migrating.
 func scriptError(text string) error {
-	for _, code := range [...]string{"OOM ", "READONLY ", "MISCONF ", "NOREPLICAS ", "MASTERDOWN ", "CLUSTERDOWN ", "non local key"} {
+	switch {
+	case text == "VOIDED":
+		return ErrVoided
+	case strings.Contains(text, "READONLY "):
+		return errReadOnly
+	}
+	codes := [...]string{"OOM ", "MISCONF ", "NOREPLICAS ", "MASTERDOWN ", "CLUSTERDOWN ", "non local key"}
+	for _, code := range codes {
 		if strings.Contains(text, code) {
 			return fmt.Errorf("%w: %s", ErrUnavailable, text)
 		}
 	}
 	return errors.New("the counting script failed: " + text)
-}
-
-// cutOutcome reads the outcome that a text starts with, if it holds a whole one.
-func cutOutcome(text string) (o Outcome, rest string, found bool) {
-	if len(text) < usualOutcomeBytes {
-		return o, text, false
-	}
-	used, ends := number(text, 0), number(text, 1)
-	switch {
-	case used >= 0:
-		return usualOutcome(used, ends), text[usualOutcomeBytes:], true
-	case len(text) < outcomeBytes:
-		return o, text, false
-	}
-	return Outcome{Used: -1 - used, Ends: ends, Charged: number(text, 2), Stamp: number(text, 3), Era: number(text, 4),
-		Retry: number(text, 5), Wait: number(text, 6)}, text[outcomeBytes:], true
-}
-
-func usualOutcome(used, ends int64) Outcome {
-	return Outcome{Used: used, Ends: ends, Charged: 1, Stamp: ends}
-}
-
-func appendOutcome(b []byte, o Outcome) []byte {
-	if o == usualOutcome(o.Used, o.Ends) {
-		return appendNumbers(b, o.Used, o.Ends)
-	}
-	return appendNumbers(b, -1-o.Used, o.Ends, o.Charged, o.Stamp, o.Era, o.Retry, o.Wait)
-}
-
-func appendNumbers(b []byte, numbers ...int64) []byte {
-	for _, n := range numbers {
-		b = appendDouble(b, float64(n))
-	}
-	return b
-}
-
-func appendDouble(b []byte, f float64) []byte {
-	return binary.LittleEndian.AppendUint64(b, math.Float64bits(f))
-}
-
-func putNumber(b []byte, n int64) { binary.LittleEndian.PutUint64(b, math.Float64bits(float64(n))) }
-
-func double(text string) float64 {
-	return math.Float64frombits(binary.LittleEndian.Uint64([]byte(text[:8])))
-}
-
-// number returns the packed number at an index.
-func number(text string, index int) int64 { return int64(double(text[index*8:])) }
-
-func flag(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
 }

@@ -38,7 +38,7 @@ func newInterpreter(mostKeys int, grace int64) *interpreter {
 		vm.Push(vm.NewFunction(open))
 		vm.Call(0, 0)
 	}
-	in := &interpreter{keyspace: keyspace{entries: map[string]*entry{}, most: mostKeys}, vm: vm,
+	in := &interpreter{keyspace: keyspace{entries: map[string]*entry{}, lists: map[string][]string{}, most: mostKeys}, vm: vm,
 		keys: vm.NewTable(), argv: vm.NewTable(), batch: batch{grace: grace}}
 	vm.SetGlobal("redis", vm.SetFuncs(vm.NewTable(), map[string]lua.LGFunction{"call": in.call}))
 	vm.SetGlobal("struct", vm.SetFuncs(vm.NewTable(), map[string]lua.LGFunction{"pack": packDoubles, "unpack": unpackDoubles}))
@@ -70,17 +70,24 @@ func (in *interpreter) runBatch(calls []*Call) []*Call {
 	}
 	table := in.vm.CheckTable(-1)
 	in.vm.Pop(1)
-	in.reply = in.reply[:0]
+	in.reply = appendReply(in.reply[:0], table)
+	b.settle(in.reply)
+	return rest
+}
+
+// appendReply converts a list as Redis and its client would.
+func appendReply(reply []any, table *lua.LTable) []any {
 	for i := range table.Len() {
 		switch value := table.RawGetInt(i + 1).(type) {
 		case lua.LNumber:
-			in.reply = append(in.reply, int64(value))
+			reply = append(reply, int64(value))
+		case *lua.LTable:
+			reply = append(reply, appendReply(nil, value))
 		default:
-			in.reply = append(in.reply, value.String())
+			reply = append(reply, value.String())
 		}
 	}
-	b.settle(in.reply)
-	return rest
+	return reply
 }
 
 // packDoubles is struct.pack for the only formats that the script uses: "<d", "<dd" and so on.

@@ -97,7 +97,7 @@ func (m *Memory) Delete(_ context.Context, names []string) (int64, error) {
 // eachMaster visits the servers that hold keys, one at a time.
 func (r *Redis) eachMaster(ctx context.Context, visit func(redis.Cmdable) error) error {
 	if r.cluster == nil {
-		return visit(r.client)
+		return visit(r.client())
 	}
 	var turn sync.Mutex
 	return r.cluster.ForEachMaster(ctx, func(_ context.Context, master *redis.Client) error {
@@ -136,7 +136,7 @@ func (r *Redis) Scan(ctx context.Context, visit func([]string) error) error {
 
 // Delete implements Keyspace.
 func (r *Redis) Delete(ctx context.Context, names []string) (deleted int64, err error) {
-	pipe, replies := r.client.Pipeline(), make([]*redis.IntCmd, len(names))
+	pipe, replies := r.client().Pipeline(), make([]*redis.IntCmd, len(names))
 	for i, name := range names {
 		replies[i] = pipe.Unlink(ctx, r.config.Prefix+name)
 	}
@@ -150,7 +150,7 @@ func (r *Redis) Delete(ctx context.Context, names []string) (deleted int64, err 
 // Expire gives each of these keys that has no expiry one that is so many milliseconds away, and
 // returns how many had none.
 func (r *Redis) Expire(ctx context.Context, lives map[string]int64) (repaired int64, err error) {
-	pipe, replies := r.client.Pipeline(), make([]*redis.Cmd, 0, len(lives))
+	pipe, replies := r.client().Pipeline(), make([]*redis.Cmd, 0, len(lives))
 	for name, life := range lives {
 		replies = append(replies, pipe.Do(ctx, "PEXPIRE", r.config.Prefix+name, life+Grace+int64(r.config.Shift/time.Millisecond), "NX"))
 	}

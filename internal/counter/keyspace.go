@@ -10,7 +10,9 @@ import (
 // script compares times itself, so expiry only frees memory.
 type keyspace struct {
 	entries map[string]*entry
-	most    int
+	// lists holds the members of each sorted set, in order.
+	lists map[string][]string
+	most  int
 	// added counts the keys made since the last sweep.
 	added int
 }
@@ -49,6 +51,10 @@ func (k *keyspace) sweep(now int64) {
 // call is redis.call.
 func (k *keyspace) call(vm *lua.LState) int {
 	command, key := vm.CheckString(1), vm.CheckString(2)
+	if command[0] == 'Z' {
+		vm.Push(k.callOnList(vm, command, key))
+		return 1
+	}
 	e := k.entries[key]
 	var reply lua.LValue = lua.LTrue
 	switch command {

@@ -46,6 +46,12 @@ func ParseReceipt(text string) (*Receipt, error) {
 	return r, nil
 }
 
+// ReceiptEnds returns the Ends of a receipt in its stored form, which must be whole.
+func ReceiptEnds(text string) int64 { return number(text, 1) }
+
+// ReceiptNonce returns the Nonce of a receipt in its stored form, which must be whole.
+func ReceiptNonce(text string) int64 { return number(text, 2) }
+
 // Receipt returns what the script would have stored had it run the whole call at once.
 func (c *Call) Receipt() string {
 	b := []byte(c.Guard.Value)

@@ -2,6 +2,7 @@ package counter
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,9 +35,11 @@ type RedisConfig struct {
 // Redis is a Runner on a standalone Redis, one behind Sentinel, or a Cluster.
 type Redis struct {
 	config  RedisConfig
-	client  redis.UniversalClient
-	cluster *redis.ClusterClient // nil unless it is one
-	batches sync.Pool
+	options *redis.UniversalOptions
+	// connections is replaced when they turn out to lead to a read-only replica.
+	connections atomic.Pointer[redis.UniversalClient]
+	cluster     *redis.ClusterClient // nil unless it is one
+	batches     sync.Pool
 
 	lane   *lane    // the only one, unless it is a Cluster
 	lanes  sync.Map // a Cluster's, by the master's address
@@ -69,41 +72,86 @@ func NewRedis(config RedisConfig) (*Redis, error) {
 	options.Protocol, options.DisableIdentity = 2, true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 
-	r := &Redis{config: config, client: redis.NewUniversalClient(options)}
-	r.cluster, _ = r.client.(*redis.ClusterClient)
+	r := &Redis{config: config, options: options}
+	r.connections.Store(new(redis.NewUniversalClient(options)))
+	r.cluster, _ = r.client().(*redis.ClusterClient)
 	r.lane = r.newLane(options.Addrs[0])
-	r.batches.New = func() any { return &batch{prefix: config.Prefix, grace: Grace + config.Shift.Milliseconds()} }
+	r.batches.New = func() any {
+		return &batch{prefix: config.Prefix, grace: Grace + config.Shift.Milliseconds(), clustered: r.Clustered()}
+	}
 	return r, nil
 }
 
-// Close drops the connections.
-func (r *Redis) Close() error { return r.client.Close() }
+func (r *Redis) client() redis.UniversalClient { return *r.connections.Load() }
 
-// Verify charges two counters and deletes them, which finds a Redis that answers but cannot count:
-// one that is too old, an ACL that lacks a command, or a Cluster that the URL does not call one.
-func (r *Redis) Verify() error {
+// reconnect gives up connections that lead to a read-only replica. After a failover behind one address, new ones reach
+// the new primary. A Cluster needs none of this, as its replicas redirect.
+func (r *Redis) reconnect(stale *redis.UniversalClient) {
+	if r.cluster != nil {
+		return
+	}
+	fresh := redis.NewUniversalClient(r.options)
+	if !r.connections.CompareAndSwap(stale, &fresh) {
+		stale = &fresh
+	}
+	time.AfterFunc(r.config.Timeout, func() { _ = (*stale).Close() })
+}
+
+// Close drops the connections.
+func (r *Redis) Close() error { return r.client().Close() }
+
+// Verify uses every command that counting needs, and leaves nothing behind. That finds a Redis that answers but cannot
+// count: one that is too old, an ACL that lacks a command, or a Cluster that the URL does not call one.
+func (r *Redis) Verify(ctx context.Context) error {
 	probe := &policy.Policy{Algorithm: policy.Fixed, Per: 1000}
-	var calls []*Call
 	for _, verb := range []Verb{Force, Force, Put} {
 		call := &Call{Now: r.Now().UnixMilli()}
 		for _, key := range []string{"probe-1", "probe-2"} {
-			call.Items = append(call.Items, Item{Policy: probe, Key: policy.KeyOf(key), Verb: verb, Limit: policy.Unlimited, Amount: 1})
+			item := Item{Policy: probe, Key: policy.KeyOf(key), Verb: verb, Limit: policy.Unlimited, Amount: 1}
+			call.Items = append(call.Items, item)
 		}
-		calls = append(calls, call)
-	}
-	for _, call := range calls {
-		if r.Run([]*Call{call}); call.Err != nil {
+		r.Run(ctx, []*Call{call})
+		if call.Err != nil {
 			return fmt.Errorf("trying to count in Redis, which must be 7.0 or later: %w", call.Err)
+		}
+	}
+	calls := []*Call{ReplaceNote("", "probe"), ReadNotes("probe").Call, CountRecords(0), ReplaceNote("probe", "")}
+	r.Run(ctx, calls)
+	for _, call := range calls {
+		if call.Err != nil {
+			return fmt.Errorf("trying to list a pending charge in Redis, "+
+				"whose user needs +zadd +zrem +zrange +zlexcount in its ACL: %w", call.Err)
 		}
 	}
 	return nil
 }
 
+// Probe returns an error unless every master takes a write.
+func (r *Redis) Probe(ctx context.Context) error {
+	slots, err := r.slotOfEachMaster(ctx)
+	if err != nil {
+		return err
+	}
+	var calls []*Call
+	for _, slot := range slots {
+		calls = append(calls, newStep(slot, "replace", "", "probe"), newStep(slot, "replace", "probe", ""))
+	}
+	r.Run(ctx, calls)
+	for _, call := range calls {
+		err = cmp.Or(err, call.Err)
+	}
+	return err
+}
+
 // Run implements Runner.
-func (r *Redis) Run(calls []*Call) {
+func (r *Redis) Run(ctx context.Context, calls []*Call) {
+	if ctx.Err() != nil {
+		fail(calls, fmt.Errorf("%w: %w", ErrUnavailable, ctx.Err()))
+		return
+	}
 	deadline := time.Now().Add(r.config.Timeout)
 	if r.cluster != nil {
-		r.runOnCluster(deadline, calls)
+		RunBySlot(calls, func(round []*Call) { r.dispatch(deadline, round) })
 		return
 	}
 	r.lane.run(deadline, calls)

@@ -12,7 +12,7 @@ func (r *Redis) Now() time.Time { return r.config.MachineClock().Add(time.Durati
 func (r *Redis) Sync(ctx context.Context) error {
 	sent := r.config.MachineClock()
 	// On a Cluster the key sends every replica to the same master.
-	clock, err := r.client.Eval(ctx, "return redis.call('TIME')", []string{r.config.Prefix + "clock"}).Int64Slice()
+	clock, err := r.client().Eval(ctx, "return redis.call('TIME')", []string{r.config.Prefix + "clock"}).Int64Slice()
 	if err != nil {
 		r.reloadSlots()
 		return r.classify(err)

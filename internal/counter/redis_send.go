@@ -1,11 +1,13 @@
 package counter
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,38 +42,26 @@ func (r *Redis) send(deadline time.Time, calls []*Call) (outage error) {
 		for len(group) > 0 {
 			b, _ := r.batches.Get().(*batch)
 			defer r.batches.Put(b)
-			if group = b.fill(group); len(b.calls) > 0 {
+			group = b.fill(group)
+			if len(b.calls) > 0 {
 				scripts = append(scripts, script{batch: b})
 			}
 		}
 	}
+	client := r.connections.Load()
 	for attempt := 0; len(scripts) > 0; attempt++ {
-		r.exchange(ctx, scripts)
-		pause := time.Duration(attempt) * 5 * time.Millisecond
-		// A Cluster pipeline follows redirects and redials by itself. If it then loses the reply,
-		// a script that ran may still hold the error of the earlier try.
-		mayBeStale := r.cluster != nil && len(scripts) > 1
-		again := scripts[:0]
-		for _, s := range scripts {
-			reply, err := s.command.Slice()
-			noScript := redis.HasErrorPrefix(err, "NOSCRIPT")
-			switch {
-			case err == nil:
-				s.settle(reply)
-			case (noScript || !mayBeStale && r.notApplied(err, attempt)) && time.Until(deadline) > 2*pause:
-				s.withSource = s.withSource || noScript
-				again = append(again, s)
-			case redis.IsTryAgainError(err): // one migrating slot says nothing of the others
-				fail(s.calls, errMigrating)
-			default:
-				if fail(s.calls, r.classify(err)); r.isOutage(err) {
-					outage = err
-				}
-			}
+		exchange(ctx, *client, scripts)
+		var failure error
+		scripts, failure = r.receive(deadline, scripts, attempt)
+		outage = cmp.Or(outage, failure)
+		if len(scripts) > 0 {
+			time.Sleep(pauseAfter(attempt))
 		}
-		if scripts = again; len(again) > 0 {
-			time.Sleep(pause)
-		}
+	}
+	// The script catches this error, so go-redis cannot act on it.
+	if slices.ContainsFunc(calls, func(c *Call) bool { return errors.Is(c.Err, errReadOnly) }) {
+		outage = errReadOnly
+		r.reconnect(client)
 	}
 	if outage != nil {
 		r.reloadSlots()
@@ -79,16 +69,44 @@ func (r *Redis) send(deadline time.Time, calls []*Call) (outage error) {
 	return outage
 }
 
+func pauseAfter(attempt int) time.Duration { return time.Duration(attempt) * 5 * time.Millisecond }
+
+// receive hands the scripts' replies and errors to their calls, and returns the scripts that are to be sent again.
+func (r *Redis) receive(deadline time.Time, scripts []script, attempt int) (again []script, outage error) {
+	// A Cluster pipeline follows redirects and redials by itself. If it then loses the reply,
+	// a script that ran may still hold the error of the earlier try.
+	mayBeStale := r.cluster != nil && len(scripts) > 1
+	for _, s := range scripts {
+		reply, err := s.command.Slice()
+		noScript := redis.HasErrorPrefix(err, "NOSCRIPT")
+		switch {
+		case err == nil:
+			s.settle(reply)
+		case (noScript || !mayBeStale && r.notApplied(err, attempt)) && time.Until(deadline) > 2*pauseAfter(attempt):
+			s.withSource = s.withSource || noScript
+			again = append(again, s)
+		case redis.IsTryAgainError(err): // one migrating slot says nothing of the others
+			fail(s.calls, errMigrating)
+		case r.isOutage(err):
+			outage = err
+			fail(s.calls, r.classify(err))
+		default:
+			fail(s.calls, r.classify(err))
+		}
+	}
+	return again, outage
+}
+
 // exchange sends the scripts and leaves each reply or error in its command.
-func (r *Redis) exchange(ctx context.Context, scripts []script) {
+func exchange(ctx context.Context, client redis.UniversalClient, scripts []script) {
 	for i := range scripts {
 		scripts[i].command = scripts[i].newCommand(ctx)
 	}
 	if len(scripts) == 1 {
-		_ = r.client.Process(ctx, scripts[0].command)
+		_ = client.Process(ctx, scripts[0].command)
 		return
 	}
-	pipeline := r.client.Pipeline()
+	pipeline := client.Pipeline()
 	for _, s := range scripts {
 		_ = pipeline.Process(ctx, s.command)
 	}

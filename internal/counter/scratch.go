@@ -14,7 +14,7 @@ type State struct {
 }
 
 // Scratch runs calls on states that are stored elsewhere: set them, run, and get them back.
-// It is a Runner, but not safe for concurrent use.
+// It is not safe for concurrent use.
 type Scratch struct{ in *interpreter }
 
 // NewScratch returns an empty Scratch.
@@ -45,7 +45,7 @@ func (s *Scratch) Get(name string) (state State) {
 	return state
 }
 
-// Run implements Runner.
+// Run carries out the calls in order and fills in their results.
 func (s *Scratch) Run(calls []*Call) {
 	for len(calls) > 0 {
 		calls = s.in.runBatch(calls)

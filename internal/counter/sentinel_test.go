@@ -18,7 +18,7 @@ func TestAHungSentinelIsLeftForAnother(t *testing.T) {
 	}
 	defer r.Close()
 	other.Kill()
-	master.Await(t, r.Verify)
+	master.Await(t, func() error { return r.Verify(t.Context()) })
 	other.Start()
 
 	chosen.Pause()

@@ -1,165 +1,136 @@
 package ledger
 
 import (
-	"context"
-
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
-// run decides an entry on the transaction's rows, and notes what must be stored.
-func (t *transaction) run(ctx context.Context, e *Entry) error {
-	call := &e.Call
-	part := call.Part(isDurable)
-	if g := call.Guard; g != nil {
-		part.Guard = &counter.Guard{Key: g.Key, Expect: g.Expect}
-	}
-	// A charge made under another shape cannot be found in the state: it is changed by a recount.
-	for i, n := 0, 0; i < len(e.Targets); i++ {
-		if isDurable(&call.Items[i]) {
-			if e.isRecounted(i) {
-				part.Items[n].Amount = 0
-			}
-			n++
-		}
-	}
-	if err := t.apply(ctx, part); err != nil {
-		return err
-	}
-	call.Merge(part, isDurable)
-	call.Agree()
-	if part.Dry || !call.Allowed() {
-		return nil
-	}
-	for i := range call.Items {
-		if isDurable(&call.Items[i]) {
-			if err := t.note(ctx, e, i); err != nil {
-				return err
-			}
-		}
-	}
-	return t.keepReceipt(call)
+// Kind is what an entry asks of the ledger.
+type Kind int
+
+// The kinds of entry.
+const (
+	// Decide runs the call's durable items on their rows. The outcomes of the others are taken as they stand.
+	Decide Kind = iota
+	// Store adds the charges of a call that was answered elsewhere, whatever the limits, and each only once. An item
+	// whose verb is Replay is added to its row. Any other leaves its row to be recounted.
+	Store
+	// Void makes sure that the charge named by Entry.Voids is never stored, unless it is already.
+	Void
+)
+
+// Entry is one piece of work for a transaction. Its error is in Call.Err.
+type Entry struct {
+	Kind Kind
+	Call counter.Call
+	// ID is even, and tells the call's charges from all others.
+	ID     int64
+	Origin store.Origin
+	// Targets holds, at the index of each Amend item, the charge that it changes.
+	Targets []counter.Target
+	Voids   store.ChargeID
+	// StoredAt is the present time, for a Store entry. Its call has the time at which it was answered.
+	StoredAt int64
+	// Stale marks the rows that the entry changes as ones that Redis has not been told of.
+	Stale bool
+
+	// Spent is set, and nothing is charged, if a call with this ID has been stored or declared void before.
+	Spent bool
+	// Uncounted is set if an Amend left a row to be recounted. Its outcome then says only what was charged.
+	Uncounted bool
+	// Added counts the charges that a Store or Void entry wrote.
+	Added int64
 }
 
-func (e *Entry) isRecounted(i int) bool {
-	it := &e.Call.Items[i]
-	return it.Verb == counter.Amend && it.Amount != 0 && e.Targets[i].Shape != it.Policy.Shape
+// Weight is about how many plain charges are as much work as the entry.
+func (e *Entry) Weight() int {
+	var rows int
+	for i := range e.Call.Items {
+		if isDurable(&e.Call.Items[i]) {
+			rows++
+		}
+	}
+	return rows * (1 + len(e.Origin.Attrs)/2048)
 }
 
-// apply runs a call of durable items on their rows.
-func (t *transaction) apply(ctx context.Context, call *counter.Call) error {
-	var room [4]string
-	names := room[:0]
-	for i := range call.Items {
-		if err := t.recount(ctx, &call.Items[i], call.Now); err != nil {
-			return err
-		}
-		names = append(names, call.Items[i].Name())
-	}
-	t.scratch.Reset()
-	for i, name := range names {
-		t.scratch.Set(name, t.row(idOf(&call.Items[i])).state())
-	}
-	if g := call.Guard; g != nil {
-		t.scratch.Set(g.Key.Name(), t.row(receiptID(g.Key)).state())
-	}
-	t.scratch.Run([]*counter.Call{call})
-	if call.Err != nil || call.Dry {
-		return nil
-	}
-	for i, name := range names {
-		r, state := t.row(idOf(&call.Items[i])), t.scratch.Get(name)
-		r.unmoved = state == r.state()
-		r.set(call.Items[i].Policy.Shape, state)
-	}
-	return nil
+func isDurable(it *counter.Item) bool { return it.Policy.Durable }
+
+func idOf(it *counter.Item) store.CounterID {
+	return store.CounterID{Series: it.Policy.Series, Key: it.Key}
 }
 
-// note records what item i of an allowed entry did.
-func (t *transaction) note(ctx context.Context, e *Entry, i int) error {
-	it := &e.Call.Items[i]
-	switch {
-	case it.Verb == counter.Clear:
-		if err := t.flush(ctx, idOf(it)); err != nil {
-			return err
-		}
-		if t.row(idOf(it)).Era == it.Era { // there was something to clear
-			t.add(e.charge(it))
-		}
-		return t.books.Void(ctx, idOf(it))
-	case it.Verb == counter.Amend:
-		return t.amend(ctx, e, i)
-	case it.Outcome.Charged > 0:
-		t.add(e.charge(it))
-	}
-	return nil
+func receiptID(k counter.ReceiptKey) store.CounterID {
+	return store.CounterID{Series: store.ReceiptSeries, Key: policy.KeyOf(k.Subject, k.Action, k.ID)}
 }
 
-func (t *transaction) amend(ctx context.Context, e *Entry, i int) error {
-	it, target := &e.Call.Items[i], e.Targets[i]
-	recount, missed := e.isRecounted(i), t.missed(it, e.Call.Now)
-	if it.Outcome.Charged == 0 && !recount && !missed {
-		return nil
-	}
-	if err := t.flush(ctx, idOf(it)); err != nil {
-		return err
-	}
-	id := store.ChargeID{CounterID: idOf(it), At: target.At, ID: target.ID}
-	if missed && !recount {
-		_, stands, err := t.find(ctx, id)
-		if err != nil {
-			return err
-		}
-		recount = stands
-	}
-	if err := t.books.Amend(ctx, store.Amendment{ChargeID: id, Delta: it.Amount}); err != nil {
-		return err
-	}
-	if recount {
-		it.Outcome.Charged, t.row(idOf(it)).Shape = it.Amount, store.Uncounted
-		look := counter.Call{Now: e.Call.Now, Items: []counter.Item{*it}}
-		look.Items[0].Verb = counter.Look
-		if err := t.apply(ctx, &look); err != nil {
-			return err
-		}
-		it.Outcome.Used, it.Outcome.Ends = look.Items[0].Outcome.Used, look.Items[0].Outcome.Ends
-	}
-	if it.Outcome.Charged == 0 {
-		return nil
-	}
-	// The odd id leaves the even one to a new charge that the same settle makes on this counter.
-	change := e.charge(it)
-	change.ID, change.Net = e.ID+1, 0
-	t.add(change)
-	return nil
+// RowID returns the id of a row.
+func RowID(row counter.Row) store.CounterID { return store.CounterID{Series: row.Series, Key: row.Key} }
+
+// ChargeID returns the id of a charge.
+func ChargeID(ref counter.Ref) store.ChargeID {
+	return store.ChargeID{CounterID: RowID(ref.Row), At: ref.At, ID: ref.ID}
 }
 
-// missed reports whether an Amend did not find a charge whose window is still open. It was reset, or
-// else it lies elsewhere than its receipt says: Redis placed it alone, or a recount has moved it.
-func (t *transaction) missed(it *counter.Item, now int64) bool {
-	bucket := it.Policy.Algorithm == policy.TokenBucket || it.Policy.Algorithm == policy.LeakyBucket
-	return it.Amount != 0 && it.Stamp > now && !bucket && t.row(idOf(it)).unmoved
+// rows yields the rows that the entry reads or writes.
+func (e *Entry) rows(yield func(store.CounterID) bool) {
+	if e.Kind == Void {
+		yield(e.Voids.CounterID)
+		return
+	}
+	if e.Call.Guard != nil && !yield(receiptID(e.Call.Guard.Key)) {
+		return
+	}
+	for i := range e.Call.Items {
+		if it := &e.Call.Items[i]; isDurable(it) && !yield(idOf(it)) {
+			return
+		}
+	}
+}
+
+// chargeID returns the id that the entry's charge has on a row.
+func (e *Entry) chargeID(row store.CounterID) store.ChargeID {
+	return store.ChargeID{CounterID: row, At: e.Call.Now, ID: e.ID}
+}
+
+func (e *Entry) targetID(i int) store.ChargeID {
+	return store.ChargeID{CounterID: idOf(&e.Call.Items[i]), At: e.Targets[i].At, ID: e.Targets[i].ID}
+}
+
+// mayBeSpent reports whether the entry is a consume or record whose charges somebody else may have stored or voided.
+func (e *Entry) mayBeSpent() bool {
+	c := &e.Call
+	return e.Kind == Store || !c.Dry && len(c.Items) > 0 && e.Targets == nil && c.Items[0].Verb <= counter.Force
+}
+
+// appendLookups adds the charges that a transaction must look up before it can run the entry.
+func (e *Entry) appendLookups(ids []store.ChargeID) []store.ChargeID {
+	if e.Kind == Void {
+		return append(ids, e.Voids)
+	}
+	if e.mayBeSpent() {
+		for row := range e.rows {
+			ids = append(ids, e.chargeID(row))
+		}
+	}
+	for i := range e.Targets {
+		if it := &e.Call.Items[i]; isDurable(it) && it.Verb == counter.Amend && it.Amount != 0 {
+			ids = append(ids, e.targetID(i))
+		}
+	}
+	return ids
+}
+
+// counts reports whether the entry runs an algorithm on the item's row, which must therefore have the item's shape.
+func (e *Entry) counts(it *counter.Item) bool {
+	return isDurable(it) && (e.Kind == Decide || it.Verb == counter.Replay)
 }
 
 func (e *Entry) charge(it *counter.Item) store.Charge {
 	p, o := it.Policy, it.Outcome
 	return store.Charge{
-		ChargeID: store.ChargeID{CounterID: idOf(it), At: e.Call.Now, ID: e.ID},
-		Origin:   e.Origin, Policy: p.Name, Version: int64(p.Version),
+		ChargeID: e.chargeID(idOf(it)), Origin: e.Origin, Policy: p.Name, Version: int64(p.Version),
 		Amount: o.Charged, Net: o.Charged, Member: it.Member,
 		Shape: p.Shape, Ends: o.Stamp, Used: o.Used, Cap: it.Limit, Burst: it.Burst,
 	}
-}
-
-// keepReceipt stores the receipt of an allowed call, if it has one, for as long as its id lasts.
-func (t *transaction) keepReceipt(call *counter.Call) error {
-	if call.Guard == nil {
-		return nil
-	}
-	receipt, err := counter.ParseReceipt(call.Guard.Value)
-	if err == nil {
-		t.row(receiptID(call.Guard.Key)).set(0, counter.State{Value: call.Receipt(), Ends: receipt.Ends})
-	}
-	return err
 }

@@ -2,128 +2,126 @@ package ledger
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
 // mostUsed is where the algorithms stop counting.
 const mostUsed = 1 << 52
 
-// tab gathers the entries that charge one fixed or calendar window, and nothing else durable.
-type tab struct {
+// increment gathers the entries that charge one fixed or calendar window, and nothing else durable.
+type increment struct {
 	store.Increment
-	// room is the most that the row may hold for every charge to fit.
-	room  int64
-	opens bool
-	// closed is set by an entry that cannot join: those after it keep their place in the order.
+	// closed is set by an entry that cannot join, so that those after it keep their place in the order.
 	closed bool
 }
 
-// share is one entry's part of a tab.
+// share is one entry's part of an increment.
 type share struct {
-	tab   *tab
-	entry *Entry
-	item  int
-	// reached is the tab's Amount with this charge.
+	increment *increment
+	// place is the entry's among all entries.
+	place int
+	item  *counter.Item
+	// reached is the increment's Amount with this charge.
 	reached int64
 }
 
-// increment confirms the usual entries without locking their rows and running them again: if a row
-// is in the window that Redis charged, and has room, the charges are added to it. It marks those entries as stored.
-func (l *Ledger) increment(ctx context.Context, jobs []*job) error {
-	entries := countEntries(jobs)
-	tabs, shares := gather(jobs, entries)
+// Increment is the quick way to run the usual entries: those that charge one fixed or calendar window, and fit. One
+// statement does what Begin, Run and Commit would. It reports which entries it committed, and leaves the others as
+// they were. An error wraps store.ErrUncertain if some may have been committed.
+func (l *Ledger) Increment(ctx context.Context, entries []*Entry) (committed []bool, err error) {
+	committed = make([]bool, len(entries))
+	if !l.database.CanIncrement() {
+		return committed, nil
+	}
+	increments, shares := gather(entries)
 	// A transaction after the statement is a second commit, which pays only if it has little to do.
-	if len(shares) == 0 || 4*len(shares) < 3*entries {
-		return nil
+	if len(shares) == 0 || 4*len(shares) < 3*len(entries) {
+		return committed, nil
 	}
-	increments, charges := make([]store.Increment, 0, len(tabs)), make([]store.Charge, len(shares))
-	for _, t := range tabs {
-		if t.Amount > 0 {
-			if !t.opens {
-				t.Below = t.room + 1
-			}
-			increments = append(increments, t.Increment)
-		}
-	}
+	charges := make([]store.Charge, len(shares))
 	for i, s := range shares {
-		charges[i] = s.entry.charge(&s.entry.Call.Items[s.item])
-		charges[i].Used = s.reached - s.tab.Amount
+		c := entries[s.place].charge(s.item)
+		c.Amount, c.Net, c.Used = s.item.Amount, s.item.Amount, s.reached-s.increment.Amount
+		charges[i] = c
 	}
-	return bounded(ctx, func(ctx context.Context) error {
-		stored, err := l.store.Increment(ctx, increments, charges)
-		for _, s := range shares {
-			if used, ok := stored[s.entry.ID]; ok {
-				s.accept(used)
-			}
-		}
+	var stored map[int64]store.Incremented
+	err = bounded(ctx, func(ctx context.Context) (err error) {
+		stored, err = l.database.Increment(ctx, increments, charges)
 		return err
 	})
+	for _, s := range shares {
+		if left, found := stored[entries[s.place].ID]; found {
+			s.item.Outcome = counter.Outcome{Used: left.Used, Ends: left.Ends, Charged: s.item.Amount, Stamp: left.Ends}
+			committed[s.place] = true
+		}
+	}
+	return committed, err
 }
 
-// gather returns a tab for each counter of the jobs, and the shares of the entries that joined one.
-func gather(jobs []*job, entries int) ([]*tab, []share) {
-	var ids []store.CounterID
-	tabs, shares := make([]*tab, 0, entries), make([]share, 0, entries)
-	byID := make(map[store.CounterID]*tab, entries)
-	for _, j := range jobs {
-		for _, e := range j.entries {
-			ids = e.appendIDs(ids[:0])
-			for _, id := range ids {
-				t := byID[id]
-				if t == nil {
-					t = &tab{Increment: store.Increment{CounterID: id}, room: mostUsed}
-					byID[id], tabs = t, append(tabs, t)
-				}
-				if i := e.plainWindow(); i >= 0 && len(ids) == 1 && t.add(&e.Call.Items[i]) {
-					shares = append(shares, share{tab: t, entry: e, item: i, reached: t.Amount})
-				} else {
-					t.closed = true
-				}
+// gather returns an increment for each counter that entries can join, and the shares of the entries that did.
+func gather(entries []*Entry) ([]store.Increment, []share) {
+	shares := make([]share, 0, len(entries))
+	byRow := make(map[store.CounterID]*increment, len(entries))
+	for place, e := range entries {
+		it := e.loneWindow()
+		for id := range e.rows {
+			sum := byRow[id]
+			if sum == nil {
+				sum = &increment{Increment: store.Increment{CounterID: id, Cap: mostUsed}}
+				byRow[id] = sum
+			}
+			if it != nil && sum.add(it, e.Call.Now) {
+				shares = append(shares, share{increment: sum, place: place, item: it, reached: sum.Amount})
+			} else {
+				sum.closed = true
 			}
 		}
 	}
-	return tabs, shares
+	increments := make([]store.Increment, 0, len(byRow))
+	for _, sum := range byRow {
+		if sum.Amount > 0 {
+			increments = append(increments, sum.Increment)
+		}
+	}
+	return increments, shares
 }
 
-// add takes the item's charge, unless it is in another window than the others, or cannot fit beside them.
-func (t *tab) add(it *counter.Item) bool {
-	o, limit := &it.Outcome, int64(mostUsed)
-	if it.Verb == counter.Take && it.Limit >= 0 {
-		limit = int64(it.Limit)
+// add takes a charge, unless it would be in another window than the first, or could not fit beside the others.
+func (sum *increment) add(it *counter.Item, at int64) bool {
+	if sum.Amount == 0 {
+		sum.Shape, sum.Ends = it.Policy.Shape, it.WindowEnd
+		if it.WindowEnd == 0 {
+			sum.Ends = min(at+it.Policy.Per, policy.Forever)
+		}
 	}
-	if t.Amount == 0 {
-		t.Shape, t.Ends, t.opens = it.Policy.Shape, o.Stamp, o.Used == o.Charged
+	most := sum.Cap
+	if it.Verb == counter.Take && it.Limit != policy.Unlimited {
+		most = min(most, int64(it.Limit))
 	}
-	if t.closed || t.Shape != it.Policy.Shape || t.Ends != o.Stamp || t.Amount+o.Charged > limit {
+	if sum.closed || sum.Shape != it.Policy.Shape || at >= sum.Ends || sum.Amount+it.Amount > most {
 		return false
 	}
-	t.Amount += o.Charged
-	t.room = min(t.room, limit-t.Amount)
+	sum.Amount, sum.Cap = sum.Amount+it.Amount, most
 	return true
 }
 
-// accept gives the entry the usage that the row had. Only a tab's last entry may put Redis right.
-func (s share) accept(used int64) {
-	e, o := s.entry, &s.entry.Call.Items[s.item].Outcome
-	if s.reached == s.tab.Amount && used != o.Used {
-		e.States = make([]counter.State, len(e.Call.Items))
-		e.States[s.item] = counter.State{Value: strconv.FormatInt(used, 10), Ends: s.tab.Ends}
+// loneWindow returns the entry's durable item if that is a charge to a plain integer, and all that the entry writes.
+func (e *Entry) loneWindow() (window *counter.Item) {
+	if e.Kind != Decide || e.Stale || e.Call.Dry || e.Call.Guard != nil {
+		return nil
 	}
-	e.stored, o.Used = true, used
-}
-
-// plainWindow returns the index of the entry's first durable item, if Redis charged it and it is a plain integer, or else -1.
-func (e *Entry) plainWindow() int {
 	for i := range e.Call.Items {
-		if it := &e.Call.Items[i]; isDurable(it) {
-			if e.Call.Dry || it.Verb > counter.Force || it.Outcome.Charged <= 0 || !it.IsInteger() {
-				break
-			}
-			return i
+		it := &e.Call.Items[i]
+		if !isDurable(it) {
+			continue
 		}
+		if window != nil || it.Verb > counter.Force || it.Amount <= 0 || !it.IsInteger() {
+			return nil
+		}
+		window = it
 	}
-	return -1
+	return window
 }

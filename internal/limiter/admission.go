@@ -24,9 +24,9 @@ type admission struct {
 	since                    time.Time // when finished was last 0
 }
 
-// Admit runs the answer to a call of this many bytes, on a desk that it must not keep, or returns ErrOverloaded.
+// Admit runs the answer to a call of this many bytes, in a buffer that it must not keep, or returns ErrOverloaded.
 // A transport calls it before it parses the call, so that turning one away costs next to nothing.
-func (l *Limiter) Admit(size int, answer func(*Desk) error) (err error) {
+func (l *Limiter) Admit(size int, answer func(*Buffer) error) (err error) {
 	work := min(size+callWork, mostWork)
 	if !l.admission.enter(work) {
 		return ErrOverloaded

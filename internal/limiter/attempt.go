@@ -2,7 +2,6 @@ package limiter
 
 import (
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/wire"
@@ -10,25 +9,14 @@ import (
 
 // attempt is one request on its way to an answer.
 type attempt struct {
-	event  *request.Event
+	Plan
 	answer *Answer
-	// id tells this call's charges from all others. It is 0 until one is needed.
-	id int64
 	// turn orders the requests of a batch.
 	turn int
 
-	// call holds the request's counters, in the order of their policies, and the outcomes that stand.
-	call counter.Call
-	// bans holds, at the index of each item whose key is banned, the end of the ban. It may be nil.
-	bans []int64
-	// named is true if any policy names the action, and durable if any item is.
-	named, durable, mayStrike bool
-
-	progress
-	tries int
-
-	// room saves the usual request, of one policy, from allocating.
-	room struct {
+	// inline saves the usual request, of one policy, from allocating.
+	inline struct {
+		plans    [1]*Plan
 		items    [1]counter.Item
 		limits   [1]wire.Limit
 		numbers  [3]int64
@@ -37,99 +25,63 @@ type attempt struct {
 	}
 }
 
-// progress is how far one round through the stores has come.
-type progress struct {
-	// charged is the runner that holds the call's charges, if any does.
-	charged counter.Runner
-	// flooded is true if the request was refused from memory.
-	flooded bool
-	// alone is true if Redis gave no answer.
-	alone bool
-	// entry is the call's copy in the ledger.
-	entry *ledger.Entry
-	// adopted is true if Redis holds this request's charges from another call with its id.
-	adopted bool
-	// repairs takes back what the stores hold too much of. undone is the index of each item in it.
-	repairs *counter.Call
-	undone  []int
-	// again asks for another round once the repairs are made.
-	again    bool
-	degraded bool
-	// denied is the item whose on_error refused the request.
-	denied *counter.Item
+// counterID names a counter, whatever its shape.
+type counterID struct {
+	series int64
+	key    policy.Key
 }
 
-// unknown is the Ends of an outcome that no store could give.
-const unknown = -1
-
-func (a *attempt) restart() *attempt {
-	a.progress, a.tries = progress{}, a.tries+1
-	for i := range a.call.Items {
-		a.call.Items[i].Outcome = counter.Outcome{}
-	}
-	return a
-}
+func counterOf(it *counter.Item) counterID { return counterID{it.Policy.Series, it.Key} }
 
 // live reports whether the request has not failed.
-func (a *attempt) live() bool { return a.answer.Err == nil }
+func (a *attempt) live() bool { return a.Err == nil }
 
-// allowed reports whether the counters and on_error let the request through. A ban may still not.
-func (a *attempt) allowed() bool { return a.call.Allowed() && a.denied == nil }
+func (a *attempt) adjusts() bool { return request.Adjusts(a.Event.Op) }
 
+// banOn returns the end of the ban on an item's key, or 0.
 func (a *attempt) banOn(item int) int64 {
-	if item < len(a.bans) {
-		return a.bans[item]
+	if item < len(a.Bans) {
+		return a.Bans[item]
 	}
 	return 0
 }
 
 func (a *attempt) ban(item int, until int64) {
-	for len(a.bans) <= item {
-		a.bans = append(a.bans, 0)
+	for len(a.Bans) <= item {
+		a.Bans = append(a.Bans, 0)
 	}
-	a.bans[item] = until
+	a.Bans[item] = until
 }
 
-// nextShard moves each sharded item that refused to another shard, and reports whether there was
-// one and nothing else refused.
-func (a *attempt) nextShard() (moved bool) {
-	if !a.live() || a.alone || a.call.Conflict || a.tries == maxTries {
-		return false
-	}
-	for i := range a.call.Items {
-		if it := &a.call.Items[i]; it.Outcome.Retry != 0 && !it.Shadow() && (it.Shard == 0 || it.Shards() == 1) {
+func refuses(it *counter.Item) bool { return it.Outcome.Retry != 0 && !it.Shadow() }
+
+// mayChangeShard reports whether the request was refused, and only by counters that have other shards to try.
+func (a *attempt) mayChangeShard() (refused bool) {
+	for i := range a.Call.Items {
+		it := &a.Call.Items[i]
+		if !refuses(it) {
+			continue
+		}
+		if it.Shard == 0 || it.Shards() == 1 {
 			return false
 		}
+		refused = true
 	}
-	for i := range a.call.Items {
-		if it := &a.call.Items[i]; it.Outcome.Retry != 0 && !it.Shadow() {
-			// The first shard is the largest, so it alone can say that a cost never fits.
-			if it.Shard, moved = it.Shard%it.Shards()+1, true; it.Outcome.Retry == counter.Never && a.tries == 0 {
-				it.Shard = 1
-			}
-		}
-	}
-	return moved
+	return refused && a.live() && !a.Degraded && !a.Call.Conflict
 }
 
-func (a *attempt) overlaps(counters map[counterID]bool) bool {
-	for i := range a.call.Items {
-		if it := &a.call.Items[i]; counters[counterID{it.Policy.Series, it.Key}] {
-			return true
+// changeShard moves each item that refused to another shard, and forgets what the stores said.
+func (a *attempt) changeShard(isFirstChange bool) {
+	a.Result = Result{}
+	for i := range a.Call.Items {
+		it := &a.Call.Items[i]
+		switch {
+		case !refuses(it):
+		case it.Outcome.Retry == counter.Never && isFirstChange:
+			it.Shard = 1 // it is the largest, so it alone can say that a cost never fits
+		default:
+			it.Shard = it.Shard%it.Shards() + 1
 		}
+		it.Outcome = counter.Outcome{}
 	}
-	return false
-}
-
-// addTo adds the counters of the chosen policies.
-func (a *attempt) addTo(counters map[counterID]bool, chosen func(*policy.Policy) bool) map[counterID]bool {
-	if counters == nil {
-		counters = map[counterID]bool{}
-	}
-	for i := range a.call.Items {
-		if it := &a.call.Items[i]; chosen(it.Policy) {
-			counters[counterID{it.Policy.Series, it.Key}] = true
-		}
-	}
-	return counters
 }

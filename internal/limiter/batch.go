@@ -1,95 +1,88 @@
 package limiter
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/request"
 )
 
-// batch fills in the answer to each event.
+// maxRunCharges bounds the durable charges of the requests that share a deadline, to what one transaction commits well
+// within it. It is enough for any one request.
+const maxRunCharges = counter.MaxItems
+
+var errAbandoned = fault.Unavailable.Errorf("the call ended before this request was decided, and it was not charged")
+
+// batch fills in the answer to each event. It takes them through the stores in runs, each with a deadline of its own.
 func (l *Limiter) batch(ctx context.Context, events []request.Event, answers []Answer, attempts []attempt) {
 	queue := make([]*attempt, 0, len(events))
 	for i := range events {
-		if answers[i].Err = request.Check(&events[i].Request); answers[i].Err == nil {
+		answers[i].Err = request.Check(&events[i].Request)
+		if answers[i].Err == nil {
 			a := &attempts[i]
-			a.event, a.answer, queue = &events[i], &answers[i], append(queue, a)
+			a.Event, a.answer = &events[i], &answers[i]
+			queue = append(queue, a)
 		}
 	}
-	if mayReorder(queue) {
-		l.giveTurns(queue)
-		slices.SortStableFunc(queue, func(a, b *attempt) int { return cmp.Compare(a.turn, b.turn) })
-	}
-	for len(queue) > 0 {
-		if queue[0].adjusts() {
-			queue = l.adjustFirst(queue)
-		} else {
-			queue = l.decideFirst(ctx, queue)
-		}
+	l.reorder(queue)
+	l.answerAll(ctx, queue)
+	if l.config.Observe == nil {
+		return
 	}
 	for i := range attempts {
-		if a := &attempts[i]; a.event != nil && l.config.Observe != nil {
-			l.config.Observe(a.event, a.answer)
+		if a := &attempts[i]; a.Event != nil {
+			l.config.Observe(a.Event, a.answer)
 		}
 	}
 }
 
-func (a *attempt) adjusts() bool { return request.Adjusts(a.event.Op) }
-
-// mayReorder reports whether another order could save round trips, and is safe: a runner in this process
-// forgets by the time of its latest call.
-func mayReorder(queue []*attempt) bool {
-	return len(queue) > 2 && slices.ContainsFunc(queue, (*attempt).adjusts) &&
-		!slices.ContainsFunc(queue, func(a *attempt) bool { return a.event.At != queue[0].event.At })
-}
-
-// giveTurns gives each request the earliest turn that leaves it behind all that it may share a counter or a
-// receipt with. Settles, refunds and resets have the odd turns and the other calls the even ones, as each
-// sort takes round trips of its own.
-func (l *Limiter) giveTurns(queue []*attempt) {
-	set := l.config.Catalog.Policies()
-	subjects, shared, receipts := make(map[string]int, len(queue)), map[*policy.Policy]int{}, make(map[counter.ReceiptKey]int, len(queue))
+func (l *Limiter) answerAll(ctx context.Context, queue []*attempt) {
+	var watch strikeWatch
+	for len(queue) > 0 {
+		if queue[0].adjusts() {
+			queue = l.adjustFirst(ctx, queue)
+			watch = strikeWatch{}
+		} else {
+			queue = l.decideFirst(ctx, queue, &watch)
+		}
+		if len(queue) > 0 && ctx.Err() != nil {
+			break
+		}
+	}
 	for _, a := range queue {
-		e := a.event
-		policies, key := set.ForAction(e.Action), receiptKey(&e.Request)
-		a.turn = max(subjects[e.Subject], receipts[key])
-		for _, p := range policies {
-			a.turn = max(a.turn, shared[p])
-		}
-		if a.adjusts() != (a.turn%2 == 1) {
-			a.turn++
-		}
-		if subjects[e.Subject] = a.turn; a.adjusts() && e.ID != "" {
-			receipts[key] = a.turn + 1
-		}
-		for _, p := range policies {
-			if !p.PerSubject {
-				shared[p] = a.turn
-			}
-		}
+		a.answer.Err = errAbandoned
 	}
 }
 
 // decideFirst answers as many of the first requests as can be decided together, and returns the rest.
-func (l *Limiter) decideFirst(ctx context.Context, queue []*attempt) []*attempt {
-	var strikable map[counterID]bool
-	run := queue[:0]
+func (l *Limiter) decideFirst(ctx context.Context, queue []*attempt, watch *strikeWatch) []*attempt {
+	run, charges, isAlone := queue[:0], 0, len(queue) == 1
 	for ; len(queue) > 0 && !queue[0].adjusts(); queue = queue[1:] {
 		a := queue[0]
-		// An earlier request may start a ban that this one must see.
-		if l.plan(a); len(strikable) > 0 && a.overlaps(strikable) {
+		l.plan(a)
+		if !a.live() {
+			a.render()
+			continue
+		}
+		charges += a.durableCharges()
+		if !isAlone && (charges > maxRunCharges || !watch.admit(a)) {
 			break
 		}
-		if a.mayStrike && len(queue) > 1 {
-			strikable = a.addTo(strikable, func(p *policy.Policy) bool { return p.Ladder != nil })
-		}
-		if a.live() {
-			run = append(run, a)
-		}
+		run = append(run, a)
 	}
 	l.decide(ctx, run)
+	if len(queue) > 0 {
+		watch.learn(run)
+	}
 	return queue
+}
+
+func (a *attempt) durableCharges() (charges int) {
+	for i := range a.Call.Items {
+		if a.Call.Items[i].Policy.Durable {
+			charges++
+		}
+	}
+	return charges
 }

@@ -1,6 +1,7 @@
 package limiter_test
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/internal/testenv"
@@ -85,18 +87,19 @@ func TestRacingBatchesRefundEachChargeOnce(t *testing.T) {
 
 // trips counts how often the keyspace is asked.
 type trips struct {
-	counter.Runner
+	durable.Redis
 	count int
 }
 
-func (r *trips) Run(calls []*counter.Call) {
+func (r *trips) Run(ctx context.Context, calls []*counter.Call) {
 	r.count++
-	r.Runner.Run(calls)
+	r.Redis.Run(ctx, calls)
 }
 
 func TestTheRequestsOfABatchShareTheirRoundTrips(t *testing.T) {
-	w, runner := embedded(t), &trips{Runner: counter.NewMemory()}
-	l := limiter.New(limiter.Config{Catalog: w.replica().apply(batchPolicies...).catalog, Runner: runner})
+	w, runner := embedded(t), &trips{Redis: counter.NewMemory()}
+	policies := w.replica().apply(batchPolicies...).catalog
+	l := limiter.New(limiter.Config{Catalog: policies, Counts: durable.New(durable.Config{Catalog: policies, Redis: runner})})
 	for action, layout := range map[string]func(user, step int) int{
 		"a": func(user, step int) int { return 3*user + step },
 		"b": func(user, step int) int { return user + 20*step },

@@ -102,7 +102,7 @@ func TestOtherChangesStartAfresh(t *testing.T) {
 	})
 }
 
-func TestReplicasOnTwoVersionsKeepEachOthersCharges(t *testing.T) {
+func TestAReplicaThatIsBehindLearnsOfANewPeriodFromTheLedger(t *testing.T) {
 	onBoth(t, func(_ *testing.T, w *world) {
 		ahead := w.replica().apply(cap1(6, "per: day, algorithm: fixed"))
 		behind := w.replica()
@@ -111,7 +111,7 @@ func TestReplicasOnTwoVersionsKeepEachOthersCharges(t *testing.T) {
 			behind.admits(1, 1)
 			ahead.admits(1, 1)
 		}
-		behind.retries(day)
+		behind.retries(7 * day)
 		ahead.retries(7 * day)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
+	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/wire"
 )
 
@@ -17,7 +18,7 @@ func (r *replica) inRedis(it counter.Item) int64 {
 	r.t.Helper()
 	it.Policy, it.Key, it.Limit = r.catalog.Policies().Named("p"), policy.KeyOf("u"), policy.Unlimited
 	call := &counter.Call{Now: r.Now(), Items: []counter.Item{it}}
-	r.runner.Run([]*counter.Call{call})
+	r.runner.Run(r.t.Context(), []*counter.Call{call})
 	must(r.t, call.Err)
 	return call.Items[0].Outcome.Used
 }
@@ -35,6 +36,8 @@ func TestTheRowAnswersWhateverRedisCounted(t *testing.T) {
 		for i, believed := range []int{2, 7, 0, 1} {
 			r.mislead(believed)
 			d := r.ask(wire.Request{})
+			_, err := r.stores.Check(t.Context(), []store.CounterID{{Series: r.catalog.Policies().Named("p").Series, Key: policy.KeyOf("u")}})
+			must(t, err)
 			if got := r.inRedis(counter.Item{Verb: counter.Look}); !d.Allowed || *d.Remaining != int64(3-i) || got != int64(5+i) {
 				t.Fatalf("with Redis at %d: allowed %v, %d remain and Redis holds %d; want %d and %d", believed, d.Allowed, *d.Remaining, got, 3-i, 5+i)
 			}

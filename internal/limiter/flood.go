@@ -48,28 +48,29 @@ type floodID struct {
 }
 
 func (f *floods) slotOf(it *counter.Item) (*floodSlot, floodID) {
-	id := floodID{counterID{it.Policy.Series, it.Key}, it.Shard}
+	id := floodID{counterOf(it), it.Shard}
 	return &f.slots[maphash.Comparable(f.seed, id)%floodSlots], id
 }
 
 func (a *attempt) mayFlood() bool {
-	return a.event.ID == "" && (a.event.Op == "" || a.event.Op == wire.OpConsume)
+	return a.Event.ID == "" && (a.Event.Op == "" || a.Event.Op == wire.OpConsume)
 }
 
 // screen answers what it can from memory, and returns the other attempts.
 func (f *floods) screen(round []*attempt) []*attempt {
-	if f == nil || round[0].call.Now >= f.until.Load() {
+	if f == nil || round[0].Call.Now >= f.until.Load() {
 		return round
 	}
 	var rest []*attempt
 	for i, a := range round {
-		if a.event.Op == wire.OpRecord { // those after it must see its charge
+		if a.Event.Op == wire.OpRecord { // those after it must see its charge
 			return append(rest, round[i:]...)
 		}
-		for i := 0; i < len(a.call.Items) && a.mayFlood() && !a.flooded; i++ {
-			a.flooded = f.refuses(a, i)
+		flooded := false
+		for i := 0; i < len(a.Call.Items) && a.mayFlood() && !flooded; i++ {
+			flooded = f.refuses(a, i)
 		}
-		if !a.flooded {
+		if !flooded {
 			rest = append(rest, a)
 		}
 	}
@@ -79,24 +80,24 @@ func (f *floods) screen(round []*attempt) []*attempt {
 // refuses reports whether item i is refused from memory, and then gives the call its outcomes.
 // A counter that the held call did not share is left unknown.
 func (f *floods) refuses(a *attempt, i int) bool {
-	it := &a.call.Items[i]
+	it := &a.Call.Items[i]
 	slot, id := f.slotOf(it)
 	slot.mu.Lock()
 	defer slot.mu.Unlock()
-	age := max(0, a.call.Now-slot.held.Now)
-	if slot.id != id || age >= floodLife || it.Shadow() || slot.held.MaxWait != a.call.MaxWait {
+	age := max(0, a.Call.Now-slot.held.Now)
+	if slot.id != id || age >= floodLife || it.Shadow() || slot.held.MaxWait != a.Call.MaxWait {
 		return false
 	}
-	if outcome := slot.outcomeOf(it, age); outcome.Ends == unknown || outcome.Retry == 0 && a.banOn(i) == 0 {
+	if outcome := slot.outcomeOf(it, age); outcome.Ends == counter.Unknown || outcome.Retry == 0 && a.banOn(i) == 0 {
 		return false
 	}
 	if age >= floodRefresh && !slot.refreshing {
 		slot.refreshing = true
 		return false
 	}
-	slot.count(a.call.Now)
-	for i := range a.call.Items {
-		a.call.Items[i].Outcome = slot.outcomeOf(&a.call.Items[i], age)
+	slot.count(a.Call.Now)
+	for i := range a.Call.Items {
+		a.Call.Items[i].Outcome = slot.outcomeOf(&a.Call.Items[i], age)
 	}
 	return true
 }
@@ -114,7 +115,7 @@ func (s *floodSlot) outcomeOf(it *counter.Item, age int64) counter.Outcome {
 		}
 		return outcome
 	}
-	return counter.Outcome{Ends: unknown}
+	return counter.Outcome{Ends: counter.Unknown}
 }
 
 // count notes a refusal, and reports whether the counter is flooded. A flood stays one for as long
@@ -135,15 +136,15 @@ func (f *floods) learn(round []*attempt) {
 		return
 	}
 	for _, a := range round {
-		if a.event.Op == wire.OpRecord {
-			f.drop(&a.call, a.call.Now)
+		if a.Event.Op == wire.OpRecord {
+			f.drop(&a.Call, a.Call.Now)
 		}
-		if !a.mayFlood() || !a.live() || a.degraded || a.again {
+		if !a.mayFlood() || !a.live() || a.Degraded || a.Doubtful {
 			continue
 		}
-		for i := range a.call.Items {
-			if it := &a.call.Items[i]; a.waitFor(i) != 0 && !it.Shadow() {
-				f.hold(&a.call, it)
+		for i := range a.Call.Items {
+			if it := &a.Call.Items[i]; a.waitFor(i) != 0 && !it.Shadow() {
+				f.hold(&a.Call, it)
 			}
 		}
 	}

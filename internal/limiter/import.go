@@ -7,10 +7,8 @@ import (
 
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
-	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/wire"
 )
 
@@ -32,20 +30,19 @@ const importSlack = 5 * 60 * 1000
 // so importing it again does nothing. If any event is wrong, nothing is imported.
 func (l *Limiter) Import(ctx context.Context, events []request.Event) (Imported, error) {
 	result := Imported{Events: int64(len(events))}
-	var entries []*ledger.Entry
-	seen, charges, now := map[string]int{}, int64(0), l.Now()
+	var (
+		imports []Import
+		charges int64
+	)
+	seen, now := map[string]int{}, l.Now()
 	for i := range events {
 		e := &events[i]
 		items, err := l.importItems(e, now)
 		if err != nil {
-			return result, fmt.Errorf("the event at %s of %.60q by %.60q: %w", wire.UnixMilli(e.At).Format(time.RFC3339Nano), e.Action, e.Subject, err)
+			at := wire.UnixMilli(e.At).Format(time.RFC3339Nano)
+			return result, fmt.Errorf("the event at %s of %.60q by %.60q: %w", at, e.Action, e.Subject, err)
 		}
-		origin := originOf(&e.Request)
-		origin.Op = store.OpImport
-		identity := string(policy.KeyOf(e.Action, e.Subject, e.ID))
-		if e.ID == "" {
-			identity += fmt.Sprint(e.At, origin.Cost, origin.Attrs)
-		}
+		identity := identityOf(e)
 		if len(items) > 0 {
 			seen[identity]++
 		}
@@ -54,30 +51,34 @@ func (l *Limiter) Import(ctx context.Context, events []request.Event) (Imported,
 			continue
 		}
 		id := counter.MemberOf(fmt.Sprint(identity, "\x00", seen[identity])) &^ 1
-		entries = append(entries, &ledger.Entry{Call: counter.Call{Now: e.At, Items: items}, ID: id, Origin: origin})
+		imports = append(imports, Import{Event: e, Items: items, ID: id})
 		charges += int64(len(items))
 	}
-	if len(entries) == 0 {
+	if len(imports) == 0 {
 		return result, nil
 	}
-	added, err := l.config.Ledger.Import(ctx, entries)
+	added, err := l.config.Counts.Import(ctx, imports)
 	result.Charges, result.Known = added, charges-added
 	return result, err
 }
 
+// identityOf returns what an imported event is known by. The ids of stored charges depend on it.
+func identityOf(e *request.Event) string {
+	identity := string(policy.KeyOf(e.Action, e.Subject, e.ID))
+	if e.ID == "" {
+		identity += fmt.Sprint(e.At, request.CostOf(&e.Request), request.FormatAttrs(e.Attrs))
+	}
+	return identity
+}
+
 // importItems returns the durable charges of a past event.
 func (l *Limiter) importItems(e *request.Event, now int64) (charged []counter.Item, err error) {
-	switch err := request.Check(&e.Request); {
-	case err != nil || e.Op == wire.OpPeek:
+	if err := checkImport(e, now); err != nil || e.Op == wire.OpPeek {
 		return nil, err
-	case e.Op != "" && e.Op != wire.OpConsume && e.Op != wire.OpRecord:
-		return nil, fault.Invalid.Errorf("a %s cannot be imported: leave it out, and give each action its final cost", e.Op)
-	case e.At > now+importSlack:
-		return nil, fault.Invalid.Errorf("it lies in the future; check the file's time zone and units")
 	}
 	in := e.Input()
 	for _, p := range l.config.Catalog.Policies().ForAction(e.Action) {
-		if !p.Durable || l.config.Ledger == nil || p.Algorithm == policy.Concurrency {
+		if !p.Durable || p.Algorithm == policy.Concurrency {
 			continue
 		}
 		items, err := l.appendItems(nil, p, &in)
@@ -85,10 +86,24 @@ func (l *Limiter) importItems(e *request.Event, now int64) (charged []counter.It
 			return nil, err
 		}
 		for _, it := range items {
-			if it.Outcome.Charged = it.Amount; it.Amount > 0 {
+			if it.Amount > 0 {
+				it.Outcome.Charged = it.Amount
 				charged = append(charged, it)
 			}
 		}
 	}
 	return charged, nil
+}
+
+func checkImport(e *request.Event, now int64) error {
+	if err := request.Check(&e.Request); err != nil || e.Op == wire.OpPeek {
+		return err
+	}
+	switch {
+	case request.Adjusts(e.Op):
+		return fault.Invalid.Errorf("a %s cannot be imported: leave it out, and give each action its final cost", e.Op)
+	case e.At > now+importSlack:
+		return fault.Invalid.Errorf("it lies in the future; check the file's time zone and units")
+	}
+	return nil
 }

@@ -1,19 +1,14 @@
-// Package limiter is the one decision path: request, matched policies, counters, ledger, decision.
+// Package limiter is the one decision path. It plans a request's counters from the policies, asks Counts how they
+// stand, and renders the decision.
 package limiter
 
 import (
 	"cmp"
 	"context"
 	"hash/maphash"
-	"math/rand/v2"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/freqcap/freqcap/internal/catalog"
-	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/ledger"
-	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/request"
 	"github.com/freqcap/freqcap/wire"
 )
@@ -21,20 +16,12 @@ import (
 // DefaultDeadline is how long a decision may take when a store is down or hung.
 const DefaultDeadline = 500 * time.Millisecond
 
-// maxLocalKeys bounds the counters that `on_error: local` keeps.
-const maxLocalKeys = 1_000_000
-
-// Config is what a Limiter decides with. Catalog and Runner are required.
+// Config is what a Limiter decides with. Catalog and Counts are required.
 type Config struct {
-	Catalog *catalog.Catalog
-	// Runner must give up within half of Deadline.
-	Runner counter.Runner
-	// Ledger confirms durable charges. Without one, no policy is treated as durable.
-	Ledger   *ledger.Ledger
+	Catalog  *catalog.Catalog
+	Counts   Counts
 	Clock    func() time.Time
 	Deadline time.Duration
-	// Replicas returns how many replicas are live, for `on_error: local`.
-	Replicas func() int
 	// Floods has a counter that is being hammered refused from memory, for up to 250 ms at a time.
 	Floods bool
 	// Observe hears of every answer to a well-formed request. It must be quick, and keep neither pointer.
@@ -43,13 +30,10 @@ type Config struct {
 
 // Limiter decides requests. It is safe for concurrent use.
 type Limiter struct {
-	config Config
-	// local stands in for the runner during an outage.
-	local     func() *counter.Memory
+	config    Config
 	floods    *floods // nil if they are not wanted
-	lastID    atomic.Int64
 	admission admission
-	desks     desks
+	buffers   buffers
 }
 
 // Answer is a decision, or the reason why none could be reached.
@@ -70,68 +54,25 @@ func New(config Config) *Limiter {
 	if config.Clock == nil {
 		config.Clock = time.Now
 	}
-	if config.Replicas == nil {
-		config.Replicas = func() int { return 1 }
-	}
-	l := &Limiter{config: config, local: sync.OnceValue(func() *counter.Memory { return counter.NewBoundedMemory(maxLocalKeys) })}
+	l := &Limiter{config: config}
 	l.admission.window = config.Deadline / 5
 	if config.Floods {
 		l.floods = &floods{seed: maphash.MakeSeed()}
 	}
-	l.lastID.Store(rand.Int64N(1<<51) * 2) //nolint:gosec // the ids need only differ between replicas
 	return l
 }
-
-// newID returns an even number that fits a double, and is above the last.
-func (l *Limiter) newID() int64 { return l.lastID.Add(2) }
 
 // Now returns the limiter's time.
 func (l *Limiter) Now() int64 { return l.config.Clock().UnixMilli() }
 
-// decide takes consumes, peeks and records through the stores together.
-func (l *Limiter) decide(ctx context.Context, run []*attempt) {
-	if len(run) == 0 {
-		return
-	}
-	// A little of the deadline is kept for writing the answer.
-	deadline := time.Now().Add(l.config.Deadline - l.config.Deadline/20)
-	for round := run; len(round) > 0; {
-		if asked := l.floods.screen(round); len(asked) > 0 {
-			l.count(asked)
-			l.confirm(deadline, asked)
-			l.repair(deadline, asked)
-			l.floods.learn(asked)
-		}
-		var next []*attempt
-		for _, a := range round {
-			if (a.again || a.nextShard()) && a.tries < maxTries && l.hasTime(deadline) {
-				next = append(next, a.restart())
-			}
-		}
-		round = next
-	}
-	l.strike(ctx, deadline, run)
-	for _, a := range run {
-		a.render()
-	}
+// newDeadline returns when work that starts now must be done. A little time is kept for writing the answer.
+func (l *Limiter) newDeadline() time.Time {
+	return time.Now().Add(l.config.Deadline - l.config.Deadline/20)
 }
 
-// maxTries bounds how often a request goes round again, after a repair or to try another shard.
-const maxTries = 2
-
-// hasTime reports whether a call to the runner would end before the deadline, even if it hung.
-func (l *Limiter) hasTime(deadline time.Time) bool { return time.Until(deadline) > l.config.Deadline/2 }
-
-func (l *Limiter) isDurable(it *counter.Item) bool {
-	return it.Policy.Durable && l.config.Ledger != nil
+// refreshPolicies learns of a change that the ledger knows and this replica does not yet.
+func (l *Limiter) refreshPolicies(ctx context.Context, deadline time.Time) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	_ = l.config.Catalog.Refresh(ctx) // if it fails, the plans are found outdated again, and say so
 }
-
-func (l *Limiter) isVolatile(it *counter.Item) bool { return !l.isDurable(it) }
-
-type counterID struct {
-	series int64
-	key    policy.Key
-}
-
-// ErrOverloaded is the error of a request that was turned away, and charged nothing.
-var ErrOverloaded = ledger.ErrOverloaded

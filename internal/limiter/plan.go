@@ -12,67 +12,67 @@ import (
 
 // plan works out the counters of a consume, peek or record. It touches no store.
 func (l *Limiter) plan(a *attempt) {
-	e := a.event
-	a.call = counter.Call{Now: e.At, MaxWait: e.MaxWaitMS, Dry: e.Op == wire.OpPeek, Items: a.room.items[:0]}
-	a.bans, a.durable, a.mayStrike = nil, false, false
+	e := a.Event
 	policies := l.config.Catalog.Policies().ForAction(e.Action)
-	a.named = len(policies) > 0
+	a.Call = counter.Call{Now: e.At, MaxWait: e.MaxWaitMS, Dry: e.Op == wire.OpPeek, Items: a.inline.items[:0]}
+	a.Bans, a.Named, a.MayStrike, a.Result = nil, len(policies) > 0, false, Result{}
 	in := e.Input()
 	for _, p := range policies {
-		if err := l.planPolicy(a, p, &in); err != nil && p.Mode != policy.Shadow {
-			a.answer.Err = err
+		err := l.planPolicy(a, p, &in)
+		if err != nil && p.Mode != policy.Shadow {
+			a.Err = err
 			return
 		}
 	}
-	a.mayStrike = a.mayStrike && !a.call.Dry
-	for i := range a.call.Items {
-		if it := &a.call.Items[i]; l.isDurable(it) {
-			if a.durable = true; !it.Shadow() && !a.call.Dry && l.config.Ledger.Backlog() > l.config.Deadline/5 {
-				a.answer.Err = ErrOverloaded
-				return
-			}
-		}
-	}
-	if a.durable || e.ID != "" {
-		a.id = l.newID()
-	}
+	a.MayStrike = a.MayStrike && !a.Call.Dry
 }
 
+// planPolicy adds one policy's counters to the plan, or adds none and returns why it cannot.
 func (l *Limiter) planPolicy(a *attempt, p *policy.Policy, in *policy.Input) error {
-	e, first := a.event, len(a.call.Items)
-	items, err := l.appendItems(a.call.Items, p, in)
+	e, first := a.Event, len(a.Call.Items)
+	items, err := l.appendItems(a.Call.Items, p, in)
+	if err != nil || len(items) == first {
+		return err
+	}
 	partial := e.Partial && e.Op != wire.OpRecord
 	switch {
-	case err != nil || len(items) == first:
-		return err
 	case len(items) > counter.MaxItems:
 		return fault.Invalid.Errorf("this request would charge more than %d counters", counter.MaxItems)
 	case p.Algorithm == policy.Concurrency && e.ID == "" && e.Op != wire.OpPeek:
-		return fault.Invalid.Errorf("policy %q limits concurrency, so the request needs an id for a settle or refund to end its hold", p.Name)
+		return fault.Invalid.Errorf(
+			"policy %q limits concurrency, so the request needs an id for a settle or refund to end its hold", p.Name)
 	case partial && p.CostUse == policy.CostDerived:
-		return fault.Invalid.Errorf("policy %q computes its charge from cost, so partial cannot tell how much would fit", p.Name)
+		return fault.Invalid.Errorf(
+			"policy %q computes its charge from cost, so partial cannot tell how much would fit", p.Name)
 	}
-	a.call.Items = items
+	a.Call.Items = items
 	for i := first; i < len(items); i++ {
 		it := &items[i]
 		it.Partial, it.Tracked = partial && p.CostUse == policy.CostAsSent, e.ID != ""
 		if e.Op == wire.OpRecord {
 			it.Verb = counter.Force
 		}
-		until := l.config.Catalog.Exceptions(p.Name, it.Key).BannedUntil(p, e.At)
-		switch {
-		case until == 0:
-			a.mayStrike = a.mayStrike || p.Ladder != nil
-			continue
-		case e.Op == wire.OpRecord:
-		case it.Shadow():
-			it.Amount, it.Partial = 0, false
-		default:
-			a.call.Dry = true // the counters still have a say in the wait
-		}
-		a.ban(i, until)
+		l.planBan(a, i)
 	}
 	return nil
+}
+
+// planBan applies the ban on item i's key, if there is one.
+func (l *Limiter) planBan(a *attempt, i int) {
+	it := &a.Call.Items[i]
+	until := l.config.Catalog.Exceptions(it.Policy.Name, it.Key).BannedUntil(it.Policy, a.Event.At)
+	if until == 0 {
+		a.MayStrike = a.MayStrike || it.Policy.Ladder != nil
+		return
+	}
+	a.ban(i, until)
+	switch {
+	case it.Verb == counter.Force:
+	case it.Shadow():
+		it.Amount, it.Partial = 0, false
+	default:
+		a.Call.Dry = true // the counters still have a say in the wait
+	}
 }
 
 // appendItems adds a Take for each counter that a policy would charge.
@@ -110,7 +110,8 @@ func (l *Limiter) override(it *counter.Item, now int64) {
 		return
 	}
 	// The override may have been written for another algorithm.
-	if it.Limit = o.Limit; p.Algorithm == policy.TokenBucket {
+	it.Limit = o.Limit
+	if p.Algorithm == policy.TokenBucket {
 		it.Burst = cmp.Or(o.Burst, p.Spec.Burst)
 	}
 }

@@ -13,73 +13,101 @@ import (
 // endless stands for a wait that no time ends.
 const endless = math.MaxInt64
 
-// render turns the outcomes into the request's answer.
+// render turns what came of the plan into the request's answer.
 func (a *attempt) render() {
-	if !a.live() {
+	switch {
+	case !a.live():
+		a.answer.Err = a.Err
 		return
-	}
-	if a.call.Conflict {
+	case a.Call.Conflict:
 		a.answer.Err = a.repeat()
-	} else {
+	default:
 		a.describe()
 	}
 	d := &a.answer.Decision
-	if d.Degraded = a.degraded; a.denied != nil && !a.call.Conflict && d.Reason != wire.ReasonBanned {
-		p := a.denied.Policy
-		*d = wire.Decision{Reason: wire.ReasonUnavailable, Policy: p.Name, Limits: d.Limits, Degraded: true}
+	d.Degraded = a.Degraded
+	if a.Denied != nil && !a.Call.Conflict && d.Reason != wire.ReasonBanned {
+		*d = wire.Decision{Reason: wire.ReasonUnavailable, Policy: a.Denied.Name, Limits: d.Limits, Degraded: true}
 	}
 }
 
 // describe makes a decision of the call's items, which stand together by policy.
 func (a *attempt) describe() {
-	d, items := &a.answer.Decision, a.call.Items
-	*d = wire.Decision{Allowed: true, Reason: wire.ReasonOK, Limits: a.room.limits[:0]}
-	if !a.named {
+	d := &a.answer.Decision
+	*d = wire.Decision{Allowed: true, Reason: wire.ReasonOK, Limits: a.inline.limits[:0]}
+	if !a.Named {
 		d.Reason = wire.ReasonNoPolicy
 	}
-	a.answer.Refusing, a.answer.Banned = a.room.refusing[:0], nil
-	longest := int64(0)
-	for next := 0; next < len(items); {
-		first, tightest, retry, banned := next, next, int64(0), false
-		for ; next < len(items) && items[next].Policy == items[first].Policy; next++ {
-			it, wait := &items[next], a.waitFor(next)
-			if wait > retry || wait == retry && it.Limit >= 0 && (items[tightest].Limit < 0 || it.Remaining() < items[tightest].Remaining()) {
-				tightest, retry = next, wait
-			}
-			banned = banned || a.banOn(next) != 0 && it.Verb == counter.Take
-			if !it.Shadow() {
-				d.WaitMS = max(d.WaitMS, it.Outcome.Wait)
-			}
+	a.answer.Refusing, a.answer.Banned = a.inline.refusing[:0], nil
+	var longestRetry, longestWait int64
+	for next := 0; next < len(a.Call.Items); {
+		s := a.standingFrom(next)
+		next = s.end
+		a.addLimit(s)
+		if s.tightest.Shadow() {
+			continue
 		}
-		it := &items[tightest]
-		if a.addLimit(it, retry > 0, banned); retry > longest && !it.Shadow() {
-			longest = retry
-			refuse(d, it.Policy, retry, banned)
+		longestWait = max(longestWait, s.wait)
+		if s.retry > longestRetry {
+			longestRetry = s.retry
+			refuse(d, s.tightest.Policy, s.retry, s.banned)
 		}
 	}
 	if !d.Allowed {
-		d.WaitMS = 0
-	} else if e := a.event; e.Partial && (e.Op == "" || e.Op == wire.OpConsume || e.Op == wire.OpPeek) {
-		d.Granted = a.call.Granted(request.CostOf(&e.Request))
+		return
 	}
+	d.WaitMS = longestWait
+	if e := a.Event; e.Partial && (e.Op == "" || e.Op == wire.OpConsume || e.Op == wire.OpPeek) {
+		d.Granted = a.Call.Granted(request.CostOf(&e.Request))
+	}
+}
+
+// standing is what the counters of one policy come to.
+type standing struct {
+	// tightest is the item that stands in the way for longest or, failing that, has the least remaining.
+	tightest    *counter.Item
+	retry, wait int64
+	banned      bool
+	// end is the index of the next policy's first item.
+	end int
+}
+
+// standingFrom returns the standing of the policy whose items start at an index.
+func (a *attempt) standingFrom(first int) standing {
+	items := a.Call.Items
+	s := standing{tightest: &items[first], end: first}
+	for ; s.end < len(items) && items[s.end].Policy == items[first].Policy; s.end++ {
+		it, retry := &items[s.end], a.waitFor(s.end)
+		if retry > s.retry || retry == s.retry && it != s.tightest && leavesLess(it, s.tightest) {
+			s.tightest, s.retry = it, retry
+		}
+		s.banned = s.banned || a.banOn(s.end) != 0 && it.Verb == counter.Take
+		s.wait = max(s.wait, it.Outcome.Wait)
+	}
+	return s
+}
+
+func leavesLess(a, b *counter.Item) bool {
+	return a.Limit != policy.Unlimited && (b.Limit == policy.Unlimited || a.Remaining() < b.Remaining())
 }
 
 // waitFor returns how long item i stands in the request's way: 0 if it does not.
 func (a *attempt) waitFor(i int) int64 {
-	it, until := &a.call.Items[i], a.banOn(i)
+	it, until := &a.Call.Items[i], a.banOn(i)
 	switch {
 	case it.Verb != counter.Take:
 		return 0
 	case it.Outcome.Retry == counter.Never || until >= policy.Forever:
 		return endless
 	case until != 0:
-		return max(it.Outcome.Retry, until-a.call.Now, 1)
+		return max(it.Outcome.Retry, until-a.Call.Now, 1)
 	}
 	return it.Outcome.Retry
 }
 
 func refuse(d *wire.Decision, p *policy.Policy, retry int64, banned bool) {
-	d.Allowed, d.Reason, d.Policy, d.Message, d.RetryAfterMS = false, wire.ReasonLimit, p.Name, p.Spec.Message, retry
+	d.Allowed, d.Reason, d.RetryAfterMS = false, wire.ReasonLimit, retry
+	d.Policy, d.Message = p.Name, p.Spec.Message
 	if retry == endless {
 		d.Reason, d.RetryAfterMS = wire.ReasonNever, 0
 	}
@@ -88,48 +116,62 @@ func refuse(d *wire.Decision, p *policy.Policy, retry int64, banned bool) {
 	}
 }
 
-func (a *attempt) addLimit(it *counter.Item, refuses, banned bool) {
-	d, p, o := &a.answer.Decision, it.Policy, &it.Outcome
-	if refuses {
+// addLimit adds a policy's standing to the decision.
+func (a *attempt) addLimit(s standing) {
+	d, it := &a.answer.Decision, s.tightest
+	if s.retry > 0 {
 		a.answer.Refusing = append(a.answer.Refusing, len(d.Limits))
 	}
-	if banned {
+	if s.banned {
 		a.answer.Banned = append(a.answer.Banned, len(d.Limits))
 	}
-	limit := wire.Limit{Policy: p.Name, Version: p.Version, Used: o.Used, Shadow: it.Shadow()}
-	numbers := &a.room.numbers
-	if only, rest, _ := strings.Cut(string(it.Key), "\x00"); len(d.Limits) == 0 && it.Key != "" && rest == "" {
-		limit.Key = append(a.room.parts[:0], only)
-	} else {
-		limit.Key, numbers = it.Key.Parts(), new([3]int64)
+	limit := limitOf(it)
+	if limit.Shadow {
+		limit.WouldRefuse = new(s.retry > 0)
 	}
+	// The decision points at three numbers: the limit, what remains of it, and the least that remains of any.
+	var numbers *[3]int64
+	limit.Key, numbers = a.memoryFor(it.Key)
+	if it.Limit != policy.Unlimited {
+		numbers[0], limit.Limit = int64(it.Limit), &numbers[0]
+	}
+	if it.Limit != policy.Unlimited && it.Outcome.Ends != counter.Unknown {
+		numbers[1], limit.Remaining = it.Remaining(), &numbers[1]
+		if s.banned {
+			numbers[1] = 0
+		}
+		if !limit.Shadow && (d.Remaining == nil || numbers[1] < *d.Remaining) {
+			numbers[2], d.Remaining = numbers[1], &numbers[2]
+		}
+	}
+	d.Limits = append(d.Limits, limit)
+}
+
+// memoryFor returns the parts of the next limit's key, and room for its numbers. The usual first one takes no new memory.
+func (a *attempt) memoryFor(key policy.Key) (parts []string, numbers *[3]int64) {
+	only, rest, _ := strings.Cut(string(key), "\x00")
+	if len(a.answer.Decision.Limits) == 0 && key != "" && rest == "" {
+		return append(a.inline.parts[:0], only), &a.inline.numbers
+	}
+	return key.Parts(), new([3]int64)
+}
+
+// limitOf returns those fields of an item's limit that point at nothing.
+func limitOf(it *counter.Item) wire.Limit {
+	p, ends := it.Policy, it.Outcome.Ends
+	limit := wire.Limit{Policy: p.Name, Version: p.Version, Used: it.Outcome.Used, Shadow: it.Shadow()}
 	if p.Per < policy.Forever {
 		limit.PerMS = p.Per
 	}
 	if it.Shard > 0 {
 		limit.Used *= it.Shards()
 	}
-	if limit.Shadow {
-		limit.WouldRefuse = new(refuses)
+	if ends == counter.Unknown || ends >= policy.Forever {
+		return limit
 	}
-	if ends := o.Ends; ends != unknown && ends < policy.Forever {
-		if o.Used == 0 { // an empty calendar window has its end all the same
-			ends = max(ends, it.WindowEnd)
-		}
-		limit.ResetAt = wire.UnixMilli(ends)
+	if limit.Used == 0 { // an empty calendar window has its end all the same
+		ends = max(ends, it.WindowEnd)
 	}
-	if it.Limit != policy.Unlimited {
-		numbers[0], numbers[1] = int64(it.Limit), it.Remaining()
-		if limit.Limit = &numbers[0]; o.Ends != unknown {
-			limit.Remaining = &numbers[1]
-		}
-	}
-	if banned && limit.Remaining != nil {
-		*limit.Remaining = 0
-	}
-	if limit.Remaining != nil && !limit.Shadow && (d.Remaining == nil || *limit.Remaining < *d.Remaining) {
-		numbers[2] = *limit.Remaining
-		d.Remaining = &numbers[2]
-	}
-	d.Limits = append(d.Limits, limit)
+	limit.ResetAt = wire.UnixMilli(ends)
+	return limit
 }

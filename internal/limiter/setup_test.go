@@ -1,7 +1,7 @@
 package limiter_test
 
 import (
-	"log/slog"
+	"context"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
@@ -10,7 +10,7 @@ import (
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/store"
 	"github.com/freqcap/freqcap/internal/testenv"
@@ -28,7 +28,7 @@ var start = time.Date(2120, 1, 1, 0, 0, 0, 0, time.UTC)
 type world struct {
 	t       *testing.T
 	store   *store.Store
-	runner  counter.Runner
+	runner  durable.Redis
 	elapsed atomic.Int64
 	// calls counts those that reached the keyspace.
 	calls atomic.Int64
@@ -58,16 +58,26 @@ func embedded(t *testing.T) *world {
 	return newWorld(t, s, counter.NewMemory())
 }
 
-func newWorld(t *testing.T, s *store.Store, runner counter.Runner) *world {
+func newWorld(t *testing.T, s *store.Store, runner durable.Redis) *world {
 	t.Helper()
 	t.Cleanup(func() { must(t, s.Close()) })
 	must(t, s.Migrate(t.Context()))
 	return &world{t: t, store: s, runner: runner}
 }
 
-func (w *world) Run(calls []*counter.Call) {
-	w.calls.Add(int64(len(calls)))
-	w.runner.Run(calls)
+// watched is a keyspace that counts the calls that reach it, other than steps on pending lists.
+type watched struct {
+	durable.Redis
+	calls *atomic.Int64
+}
+
+func (w watched) Run(ctx context.Context, calls []*counter.Call) {
+	for _, call := range calls {
+		if call.Step() == "" {
+			w.calls.Add(1)
+		}
+	}
+	w.Redis.Run(ctx, calls)
 }
 
 func (w *world) now() time.Time        { return start.Add(time.Duration(w.elapsed.Load())) }
@@ -79,14 +89,18 @@ type replica struct {
 	*limiter.Limiter
 	catalog *catalog.Catalog
 	admin   *admin.Admin
+	stores  *durable.Stores
 }
 
 func (w *world) replica() *replica {
 	r := &replica{world: w, catalog: catalog.New(w.store)}
 	must(w.t, r.catalog.Refresh(w.t.Context()))
-	books := ledger.New(w.store, w.runner, slog.New(slog.DiscardHandler))
-	w.t.Cleanup(func() { must(w.t, books.Close(w.t.Context())) })
-	r.Limiter = limiter.New(limiter.Config{Catalog: r.catalog, Runner: w, Ledger: books, Clock: w.now, Deadline: 30 * time.Second, Floods: true})
+	const deadline = 30 * time.Second
+	r.stores = durable.New(durable.Config{
+		Catalog: r.catalog, Redis: watched{w.runner, &w.calls}, Database: w.store, Clock: w.now, Deadline: deadline,
+	})
+	w.t.Cleanup(func() { must(w.t, r.stores.Close(context.Background())) })
+	r.Limiter = limiter.New(limiter.Config{Catalog: r.catalog, Counts: r.stores, Clock: w.now, Deadline: deadline, Floods: true})
 	r.admin = admin.New(admin.Config{Store: w.store, Catalog: r.catalog, Limiter: r.Limiter, Clock: w.now})
 	return r
 }

@@ -33,8 +33,8 @@ func (l *Limiter) Survey(ctx context.Context, now int64, probes []Probe) []Answe
 		if it.Policy.Spec.Distinct != "" {
 			it.Member = counter.MemberOf("\x00") // no request can have sent it
 		}
-		run[i] = &attempt{event: e, answer: &answers[i], named: true, durable: l.isDurable(&it),
-			call: counter.Call{Now: e.At, Dry: true, Items: []counter.Item{it}}}
+		run[i] = &attempt{Plan: Plan{Event: e, Named: true}, answer: &answers[i]}
+		run[i].Call = counter.Call{Now: e.At, Dry: true, Items: []counter.Item{it}}
 		if until := l.config.Catalog.Exceptions(it.Policy.Name, it.Key).BannedUntil(it.Policy, e.At); until != 0 {
 			run[i].ban(0, until)
 		}

@@ -35,6 +35,15 @@ type Policy struct {
 // Bucket reports whether the policy is a token bucket or a leaky bucket.
 func (p *Policy) Bucket() bool { return p.Algorithm == TokenBucket || p.Algorithm == LeakyBucket }
 
+// Strikes returns the policy that counts the strikes of a policy that has a ladder: a sliding window with no limit,
+// whose keys in Redis are named after the negative of the series.
+func (p *Policy) Strikes() *Policy {
+	return &Policy{
+		Spec: Spec{Limit: Unlimited}, Stamp: Stamp{Shape: -p.Series},
+		Algorithm: Sliding, Mode: Enforce, OnError: Local, Per: p.Ladder.Within, Shards: 1, Lead: p.Lead,
+	}
+}
+
 // ByParts returns the expressions that make the key, with the default filled in. It is never nil.
 func (p *Policy) ByParts() []string {
 	if p.Spec.By == nil {

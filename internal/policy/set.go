@@ -7,9 +7,10 @@ import (
 
 // Set is policies indexed by name and by action. It never changes, and nor may the slices it returns.
 type Set struct {
-	all   []*Policy
-	named map[string]*Policy
-	exact map[string][]*Policy
+	all    []*Policy
+	named  map[string]*Policy
+	series map[int64]*Policy
+	exact  map[string][]*Policy
 	// Each pattern with a star is filed under its literal start or its literal end.
 	starts, ends affixes
 	matched      memo[[]*Policy]
@@ -57,11 +58,13 @@ func NewSet(policies []*Policy) *Set {
 	s := &Set{
 		all:     slices.SortedFunc(slices.Values(policies), byName),
 		named:   make(map[string]*Policy, len(policies)),
+		series:  make(map[int64]*Policy, len(policies)),
 		exact:   map[string][]*Policy{},
 		matched: memo[[]*Policy]{room: 16_384},
 	}
 	for _, p := range s.all {
-		if s.named[p.Name] = p; p.Mode == Off {
+		s.named[p.Name], s.series[p.Series] = p, p
+		if p.Mode == Off {
 			continue
 		}
 		for _, action := range actionSet(p) {
@@ -110,6 +113,9 @@ func (s *Set) ForAction(action string) []*Policy {
 
 // Named returns the policy of this name, even if it is off, or nil.
 func (s *Set) Named(name string) *Policy { return s.named[name] }
+
+// OfSeries returns the policy that counts this series, even if it is off, or nil.
+func (s *Set) OfSeries(series int64) *Policy { return s.series[series] }
 
 // All returns every policy in order of name.
 func (s *Set) All() []*Policy { return slices.Clip(s.all) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 )
@@ -22,7 +23,8 @@ func InMemory(specs []policy.Spec, clock func() time.Time) (*limiter.Limiter, er
 		return nil, err
 	}
 	// No store can hang here, so a busy machine must not make an answer degraded.
-	return limiter.New(limiter.Config{Catalog: policies, Runner: counter.NewMemory(), Clock: clock, Deadline: time.Hour}), nil
+	counts := durable.InMemory(policies, counter.NewMemory())
+	return limiter.New(limiter.Config{Catalog: policies, Counts: counts, Clock: clock, Deadline: time.Hour}), nil
 }
 
 // Run plays the test on a limiter of its own. It stops at the first wrong answer, as the later ones

@@ -135,8 +135,8 @@ func (s *Server) ShouldRateLimit(ctx context.Context, in *pb.RateLimitRequest) (
 	if err := caller.Permit(&r); err != nil {
 		return nil, err
 	}
-	err = s.config.Limiter.Admit(0, func(desk *limiter.Desk) error {
-		d, err := desk.Decide(ctx, &r)
+	err = s.config.Limiter.Admit(0, func(decisions *limiter.Buffer) error {
+		d, err := decisions.Decide(ctx, &r)
 		if err == nil {
 			out = respond(d, len(in.Descriptors), time.UnixMilli(s.config.Limiter.Now()))
 		}

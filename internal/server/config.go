@@ -17,6 +17,7 @@ import (
 const (
 	AdminKeyFile = "admin-key"
 	DatabaseFile = "freqcap.db"
+	countersFile = "counters"
 	lockFile     = "lock"
 )
 
@@ -32,7 +33,9 @@ type Config struct {
 	Bootstrap []byte
 	// Deadline bounds a decision when a store is down or hung.
 	Deadline time.Duration
-	Audit    audit.Settings
+	// PendingLimit bounds the bytes in Redis of the calls that wait for Postgres. 0 stands for the default.
+	PendingLimit int64
+	Audit        audit.Settings
 	// Demo labels the console's pages as showing generated traffic.
 	Demo bool
 	// Clock replaces the real one.

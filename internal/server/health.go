@@ -2,10 +2,13 @@ package server
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/freqcap/freqcap/internal/api"
+	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/fault"
 )
 
 const (
@@ -21,6 +24,8 @@ type health struct {
 	started, draining  atomic.Bool
 	counters, database atomic.Bool
 	replicas           atomic.Int64
+	// verified is true once Redis has been seen to take every command that counting needs.
+	verified atomic.Bool
 }
 
 func (h *health) liveReplicas() int { return max(1, int(h.replicas.Load())) }
@@ -31,32 +36,41 @@ func (s *Server) Status() api.Status {
 	return api.Status{Started: h.started.Load(), Ready: h.started.Load() && !h.draining.Load(), Counters: h.counters.Load(), Database: h.database.Load()}
 }
 
-// checkCounters asks Redis the time, which also keeps the clock in step with it.
+// checkCounters finds out whether Redis takes writes. It also asks it the time, which keeps the clock in step with it.
 func (s *Server) checkCounters(ctx context.Context) (err error) {
-	if s.redis != nil {
-		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-		defer cancel()
-		err = s.redis.Sync(ctx)
+	defer func() { s.health.counters.Store(err == nil) }()
+	if s.redis == nil {
+		return nil
 	}
-	s.health.counters.Store(err == nil)
-	return err
-}
-
-// checkDatabase sends this replica's heartbeat, and counts the others'.
-func (s *Server) checkDatabase(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	if s.config.embedded() {
-		err = s.store.Ping(ctx)
-	} else {
-		var live int
-		now := s.config.Clock()
-		if live, err = s.store.Heartbeat(ctx, s.health.id, now.UnixMilli(), now.Add(-replicaLife).UnixMilli()); err == nil {
-			s.health.replicas.Store(int64(live))
-		}
+	if err := s.redis.Sync(ctx); err != nil {
+		return err
 	}
-	s.health.database.Store(err == nil)
-	return err
+	if !s.health.verified.Load() {
+		if err := s.redis.Verify(ctx); err != nil {
+			return err
+		}
+		s.health.verified.Store(true)
+	}
+	return s.redis.Probe(ctx)
+}
+
+// checkDatabase finds out whether the ledger takes writes. It also sends this replica's heartbeat, and counts the others'.
+func (s *Server) checkDatabase(ctx context.Context) (err error) {
+	// A full disk may still take a heartbeat, and no charge.
+	defer func() { s.health.database.Store(err == nil && !s.stores.WriteFailedWithin(checkEvery)) }()
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	now := s.config.Clock()
+	live, err := s.store.Heartbeat(ctx, s.health.id, now.UnixMilli(), now.Add(-replicaLife).UnixMilli())
+	if err != nil {
+		return err
+	}
+	if !s.config.embedded() {
+		s.health.replicas.Store(int64(live))
+	}
+	return s.store.ProbeLedger(ctx)
 }
 
 // leave takes this replica out of the count at once. Failing that, its heartbeat runs out.
@@ -69,30 +83,29 @@ func (s *Server) leave(ctx context.Context) {
 }
 
 func (s *Server) watchStores() {
-	for _, check := range []func(context.Context) error{s.checkCounters, s.checkDatabase} {
-		s.tasks.Go(func() {
-			for {
-				select {
-				case <-s.life.Done():
-					return
-				case <-time.After(checkEvery):
-					_ = check(context.WithoutCancel(s.life)) // Status and the metrics tell of a failure
-				}
-			}
-		})
+	s.tasks.Go(func() { s.watch("Redis", s.checkCounters) })
+	s.tasks.Go(func() { s.watch("the database", s.checkDatabase) })
+}
+
+// watch checks a store until the server is closed. Status and the metrics tell of an outage, and the log of a mistake.
+func (s *Server) watch(name string, check func(context.Context) error) {
+	var wasMistaken bool
+	for {
+		select {
+		case <-s.life.Done():
+			return
+		case <-time.After(checkEvery):
+		}
+		err := check(context.WithoutCancel(s.life))
+		isMistaken := err != nil && !isOutage(err)
+		if isMistaken && !wasMistaken {
+			s.config.Log.Error(name+" refuses freqcap", "error", err)
+		}
+		wasMistaken = isMistaken
 	}
 }
 
-func (s *Server) addGauges() {
-	for name, up := range map[string]*atomic.Bool{"counters": &s.health.counters, "database": &s.health.database} {
-		s.metrics.Gauge("freqcap_store_up", "Whether a store answered its last check.", func() float64 {
-			if up.Load() {
-				return 1
-			}
-			return 0
-		}, "store", name)
-	}
-	s.metrics.Gauge("freqcap_replicas", "Replicas that are live.", func() float64 { return float64(s.health.liveReplicas()) })
-	s.metrics.Gauge("freqcap_policies", "Policies in force.", func() float64 { return float64(len(s.Catalog.Policies().All())) })
-	s.metrics.Gauge("freqcap_ledger_owed", "Allowed calls whose charges wait for the database.", func() float64 { return float64(s.ledger.Owed()) })
+func isOutage(err error) bool {
+	return fault.KindOf(err) == fault.Unavailable ||
+		errors.Is(err, counter.ErrUnavailable) || errors.Is(err, counter.ErrOverloaded)
 }

@@ -22,7 +22,7 @@ const (
 	readTimeout   = time.Minute
 	writeTimeout  = 10 * time.Minute
 	idleTimeout   = 2 * time.Minute
-	// stopTimeout is allowed for the calls under way, and again for storing what is owed.
+	// stopTimeout is allowed for the calls under way, and again for storing what only this replica holds.
 	stopTimeout = 10 * time.Second
 )
 

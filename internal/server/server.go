@@ -20,7 +20,7 @@ import (
 	"github.com/freqcap/freqcap/internal/audit"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/metrics"
 	"github.com/freqcap/freqcap/internal/record"
@@ -38,9 +38,10 @@ type Server struct {
 	config   Config
 	store    *store.Store
 	runner   counters
-	redis    *counter.Redis // nil when embedded
-	lock     *flock.Flock   // nil unless embedded
-	ledger   *ledger.Ledger
+	memory   *counter.Memory // nil unless embedded
+	redis    *counter.Redis  // nil when embedded
+	lock     *flock.Flock    // nil unless embedded
+	stores   *durable.Stores
 	sampler  *record.Sampler
 	recorder *record.Recorder
 	metrics  *metrics.Metrics
@@ -54,7 +55,7 @@ type Server struct {
 
 // counters is Redis, or its stand-in in memory.
 type counters interface {
-	counter.Runner
+	durable.Redis
 	counter.Keyspace
 }
 
@@ -86,7 +87,9 @@ func (s *Server) openEmbedded() (err error) {
 	} else if !locked {
 		return fmt.Errorf("another freqcap is using the data folder %s; stop it, or choose another with --data", s.config.Data)
 	}
-	if s.runner = counter.NewMemory(); s.config.Clock == nil {
+	s.memory = counter.NewMemory()
+	s.runner = s.memory
+	if s.config.Clock == nil {
 		s.config.Clock = time.Now
 	}
 	// SQLite would make the file readable by everyone, and gives its journals the same mode.
@@ -97,7 +100,10 @@ func (s *Server) openEmbedded() (err error) {
 	}
 	_ = file.Close()
 	s.store, err = store.OpenSQLite(path)
-	return err
+	if err != nil {
+		return err
+	}
+	return s.loadCounters()
 }
 
 func (s *Server) openShared() (err error) {
@@ -118,33 +124,47 @@ func (s *Server) wire() {
 	c := &s.config
 	s.Catalog = catalog.New(s.store)
 	s.Catalog.Clock = c.Clock
-	s.ledger = ledger.New(s.store, s.runner, c.Log)
+	s.stores = durable.New(durable.Config{
+		Catalog: s.Catalog, Redis: s.runner, Database: s.store, Embedded: c.embedded(),
+		Clock: c.Clock, RealClock: s.realNow, Deadline: c.Deadline, PendingLimit: c.PendingLimit,
+		Replicas: s.health.liveReplicas, Log: c.Log,
+	})
 	s.sampler = record.NewSampler(s.store)
-	s.Limiter = limiter.New(limiter.Config{Catalog: s.Catalog, Runner: s.runner, Ledger: s.ledger, Clock: c.Clock,
-		Deadline: c.Deadline, Floods: true, Replicas: s.health.liveReplicas, Observe: s.observe})
+	s.Limiter = limiter.New(limiter.Config{
+		Catalog: s.Catalog, Counts: s.stores, Clock: c.Clock, Deadline: c.Deadline, Floods: true, Observe: s.observe,
+	})
 	s.recorder = record.NewRecorder(s.store)
-	s.Auditor = audit.New(audit.Config{Settings: c.Audit, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Ledger: s.ledger,
+	s.Auditor = audit.New(audit.Config{Settings: c.Audit, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Stores: s.stores,
 		Recorder: s.recorder, Keyspace: s.runner, Log: c.Log})
 	s.Admin = admin.New(admin.Config{Auditor: s.Auditor, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
 	s.Handler = s.withConsole(api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status}))
 	s.addGauges()
 }
 
+// realNow returns the time that replicas share, even if policies go by a driven clock.
+func (s *Server) realNow() time.Time {
+	if s.redis == nil {
+		return time.Now()
+	}
+	return s.redis.Now()
+}
+
 // runTasks starts what a server does beside answering calls.
 func (s *Server) runTasks() {
 	s.tasks.Go(func() { s.Catalog.Run(s.life, s.config.Log) })
+	s.tasks.Go(func() { s.stores.Run(s.life) })
 	s.tasks.Go(func() { s.sampler.Run(s.life, s.config.Log) })
 	s.tasks.Go(func() { s.recorder.Run(s.life, s.config.Log) })
 	s.tasks.Go(func() { s.Auditor.Run(s.life) })
 	s.watchStores()
 }
 
-// Close stores what is still owed, for as long as ctx allows, and releases the stores. No call may be under way.
+// Close stores what only this replica holds, for as long as ctx allows, and releases the stores. No call may be under way.
 func (s *Server) Close(ctx context.Context) error {
 	s.end()
 	s.tasks.Wait()
 	s.Auditor.Close()
-	err := s.ledger.Close(ctx)
+	err := errors.Join(s.stores.Close(ctx), s.saveCounters())
 	if lost := s.recorder.Flush(ctx); lost != nil {
 		s.config.Log.Warn("the last decisions were not recorded", "error", lost)
 	}

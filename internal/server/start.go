@@ -12,65 +12,89 @@ import (
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
 const (
 	retryEvery  = 250 * time.Millisecond
 	remindEvery = 10 * time.Second
+	// redisPatience is how long a start waits for Redis, which may only be starting too.
+	redisPatience = 3 * time.Second
 )
 
-// Start waits for the stores for as long as ctx allows, prepares the database, and makes the server ready.
+// Start waits for the database for as long as ctx allows, prepares it, and makes the server ready. It waits only briefly
+// for Redis, as a replica can decide without it.
 func (s *Server) Start(ctx context.Context) error {
-	var reminded time.Time
-	for {
-		err := s.Prepare(ctx)
-		if err == nil {
-			break
-		}
-		if fault.KindOf(err) != fault.Unavailable && !errors.Is(err, counter.ErrUnavailable) {
-			return err
-		}
-		if ctx.Err() == nil && time.Since(reminded) > remindEvery {
-			if mistake := s.diagnose(ctx, err); mistake != nil {
-				return mistake
-			}
-			reminded = time.Now()
-			s.config.Log.Warn("waiting for a store; this replica is not ready", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryEvery):
-		}
+	if err := s.awaitRedis(ctx); err != nil {
+		return err
+	}
+	if err := s.awaitDatabase(ctx); err != nil {
+		return err
 	}
 	s.runTasks()
 	s.health.started.Store(true)
 	return nil
 }
 
-// diagnose returns the mistake in the set-up that looks like this outage, or nil if waiting may help.
-func (s *Server) diagnose(ctx context.Context, outage error) error {
-	if errors.Is(outage, counter.ErrUnavailable) {
-		return counter.Diagnose(ctx, s.config.Redis)
-	}
-	return store.Diagnose(outage)
-}
-
-// Prepare is one try at what Start does first. It starts nothing in the background.
-func (s *Server) Prepare(ctx context.Context) error {
-	if err := s.checkCounters(ctx); err != nil {
-		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-		defer cancel()
-		s.health.database.Store(s.store.Ping(ctx) == nil) // so that /readyz blames the right store
-		return err
-	}
-	if s.redis != nil {
-		if err := s.redis.Verify(); err != nil {
+// awaitRedis returns an error only for a mistake in the set-up, or if ctx ends.
+func (s *Server) awaitRedis(ctx context.Context) error {
+	giveUpAt := time.Now().Add(redisPatience)
+	for try := 0; ; try++ {
+		err := s.checkCounters(ctx)
+		if !isOutage(err) {
+			return err
+		}
+		isLast := time.Now().After(giveUpAt)
+		if try == 0 || isLast {
+			if mistake := counter.Diagnose(ctx, s.config.Redis); mistake != nil {
+				return mistake
+			}
+		}
+		if isLast {
+			s.config.Log.Warn("starting without Redis, which is out of reach", "error", err)
+			return nil
+		}
+		if err := pause(ctx); err != nil {
 			return err
 		}
 	}
+}
+
+func (s *Server) awaitDatabase(ctx context.Context) error {
+	var reminded time.Time
+	for {
+		err := s.Prepare(ctx)
+		if !isOutage(err) {
+			return err
+		}
+		if ctx.Err() == nil && time.Since(reminded) > remindEvery {
+			if mistake := store.Diagnose(err); mistake != nil {
+				return mistake
+			}
+			reminded = time.Now()
+			s.config.Log.Warn("waiting for a store; this replica is not ready", "error", err)
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+		// This has /readyz blame the right store, and finds a mistake in a Redis that has come up meanwhile.
+		if err := s.checkCounters(ctx); err != nil && !isOutage(err) {
+			return err
+		}
+	}
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(retryEvery):
+		return nil
+	}
+}
+
+// Prepare is one try at making the database ready. It starts nothing in the background.
+func (s *Server) Prepare(ctx context.Context) error {
 	if err := s.store.Migrate(ctx); err != nil {
 		return err
 	}

@@ -34,9 +34,9 @@ func (s *Store) CountersChargedBy(ctx context.Context, subject string) ([]Counte
 func (s *Store) EraseCounter(ctx context.Context, id CounterID) (charges int64, err error) {
 	const where = ` WHERE series = $1 AND key = $2`
 	for n := int64(rowsPerStep); n == rowsPerStep && err == nil; charges += n {
-		err = s.locked(ctx, []CounterID{id}, func(conn *sql.Conn) (err error) {
-			if n, err = changes(conn.ExecContext(ctx, `DELETE FROM charges`+s.someRows("charges", where), id.Series, []byte(id.Key))); err == nil && n < rowsPerStep {
-				_, err = conn.ExecContext(ctx, `DELETE FROM counters`+where, id.Series, []byte(id.Key))
+		err = s.locked(ctx, []CounterID{id}, func(tx *sql.Tx) (err error) {
+			if n, err = changes(tx.ExecContext(ctx, `DELETE FROM charges`+s.someRows("charges", where), id.Series, []byte(id.Key))); err == nil && n < rowsPerStep {
+				_, err = tx.ExecContext(ctx, `DELETE FROM counters`+where, id.Series, []byte(id.Key))
 			}
 			return err
 		})
@@ -52,8 +52,8 @@ func (s *Store) Anonymise(ctx context.Context, id CounterID, subject string) (ch
 	for chunk := range slices.Chunk(times, rowsPerStep) {
 		c := conditions{args: []any{id.Series, []byte(id.Key), subject}}
 		addIn(&c, "at", chunk, func(at int64) any { return at })
-		err := s.locked(ctx, []CounterID{id}, func(conn *sql.Conn) error {
-			n, err := changes(conn.ExecContext(ctx, `UPDATE charges SET subject = '', request_id = '', attrs = ''`+where+` AND `+c.terms[0], c.args...))
+		err := s.locked(ctx, []CounterID{id}, func(tx *sql.Tx) error {
+			n, err := changes(tx.ExecContext(ctx, `UPDATE charges SET subject = '', request_id = '', attrs = ''`+where+` AND `+c.terms[0], c.args...))
 			charges += n
 			return err
 		})

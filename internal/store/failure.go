@@ -20,7 +20,23 @@ import (
 	"github.com/freqcap/freqcap/internal/fault"
 )
 
-var errUnavailable = fault.Unavailable.Errorf("the database is unavailable")
+var (
+	errUnavailable = fault.Unavailable.Errorf("the database is unavailable")
+	errReadOnly    = fmt.Errorf("%w: it is read-only", errUnavailable)
+
+	// ErrUncertain is among the causes of an error after which a write may or may not have been committed.
+	ErrUncertain = errors.New("the outcome of a commit is not known")
+)
+
+// classifyCommit is classify for the error of a commit on Postgres. Only a statement that the server refused, or that
+// was never sent, is sure to have changed nothing.
+func classifyCommit(err error) error {
+	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
+	if err == nil || fromServer && refusal.SeverityUnlocalized == "ERROR" || pgconn.SafeToRetry(err) {
+		return classify(err)
+	}
+	return fmt.Errorf("%w (%w)", classify(err), ErrUncertain)
+}
 
 // classify makes an Unavailable fault of an error that waiting may cure, and keeps its cause.
 // It returns any other error, and nil, unchanged: a defect is not an outage.
@@ -38,10 +54,12 @@ var (
 	// Connection, rollback by the server, resources, shutdown or cancellation, and I/O.
 	outageClasses = []string{"08", "40", "53", "57", "58"}
 	// A primary that became a standby, an idle transaction that was ended, and a lock that timed out.
-	outageStates = []string{"25006", "25P03", "55P03"}
+	outageStates = []string{readOnlyTransaction, "25P03", "55P03"}
 	outageCodes  = []int{codes.SQLITE_BUSY, codes.SQLITE_LOCKED, codes.SQLITE_INTERRUPT, codes.SQLITE_IOERR,
 		codes.SQLITE_FULL, codes.SQLITE_CANTOPEN}
 )
+
+const readOnlyTransaction = "25006"
 
 // PgBouncer gives every error this code, so only its words tell a wrong login from a server that is down.
 const protocolViolation = "08P01"

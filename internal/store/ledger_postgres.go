@@ -2,11 +2,10 @@ package store
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // On Postgres a transaction takes two round trips, however many rows it has: they travel as arrays.
@@ -23,62 +22,145 @@ const (
 	// OFFSET keeps this a look-up for each key.
 	readPostgres = `SELECT c.* FROM unnest($1::bigint[], $2::bytea[]) AS wanted (series, key),
 		LATERAL (SELECT ` + counterColumns + ` FROM counters WHERE series = wanted.series AND key = wanted.key OFFSET 0) AS c`
+	findPostgres = `SELECT place, c.* FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bigint[])
+		WITH ORDINALITY AS wanted (series, key, at, id, place), LATERAL (SELECT ` + foundColumns + ` FROM charges
+			WHERE series = wanted.series AND key = wanted.key AND at = wanted.at AND id = wanted.id OFFSET 0) AS c`
+	shapesPostgres = `SELECT series, (SELECT coalesce(max(shape), 0) FROM policy_versions WHERE series = wanted.series)
+		FROM unnest($1::bigint[]) AS wanted (series)`
+	markPostgres = `INSERT INTO stale_rows (series, key, mark)
+		SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bigint[]) ` + overwriteMark
 	savePostgres = `INSERT INTO counters (` + counterColumns + `)
 		SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bytea[], $5::bigint[], $6::bigint[]) ` + overwriteCounter
-	chargePostgres = `INSERT INTO charges (` + chargeColumns + `) SELECT ` + unnestCharges + ` ON CONFLICT DO NOTHING`
+	chargePostgres = `INSERT INTO charges (` + chargeColumns + `) SELECT ` + unnestCharges
 	unnestCharges  = `unnest($1::bigint[]), unnest($2::bytea[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]),
 		unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]), unnest($9::bigint[]), unnest($10::bigint[]),
 		unnest($11::bigint[]), unnest($12::bigint[]), unnest($13::bigint[]), unnest($14::bigint[]), unnest($15::boolean[]),
 		unnest($16::text[]), unnest($17::text[]), unnest($18::text[]), unnest($19::text[]), unnest($20::text[]), unnest($21::text[])`
 )
 
-const overwriteCounter = `ON CONFLICT (series, key) DO UPDATE
-	SET shape = excluded.shape, state = excluded.state, ends_at = excluded.ends_at, era = excluded.era`
+type postgresBooks struct {
+	conn *pgxpool.Conn
+	// inTransaction is true from the lock until the commit.
+	inTransaction bool
+}
 
-func (b *Books) readPostgres(ctx context.Context, ids []CounterID) (counters []Counter, err error) {
-	series, keys := make([]int64, len(ids)), make([][]byte, len(ids))
-	for i, id := range ids {
-		series[i], keys[i] = id.Series, []byte(id.Key)
+func (s *Store) openPostgresBooks(ctx context.Context, o Opening) (Books, *Opened, error) {
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	batch := &b.queued
-	if b.open {
+	if isReadOnly(conn.Conn()) {
+		conn.Release()
+		return nil, nil, errReadOnly
+	}
+	b := &postgresBooks{conn: conn, inTransaction: o.Lock}
+	opened := &Opened{Charges: map[ChargeID]Found{}, Shapes: map[int64]int64{}}
+	batch, rows := &pgx.Batch{}, idArrays(o.Rows)
+	if o.Lock {
 		batch.Queue(beginPostgres)
 		batch.Queue(guardPostgres)
-		batch.Queue(lockPostgres, series, keys)
+		batch.Queue(lockPostgres, rows...)
+	} else {
+		batch.Queue(guardPostgres)
 	}
-	batch.Queue(readPostgres, series, keys).Query(func(rows pgx.Rows) error {
-		counters, err = pgx.AppendRows(make([]Counter, 0, len(ids)), rows, func(row pgx.CollectableRow) (Counter, error) { return scanCounter(row) })
+	batch.Queue(readPostgres, rows...).Query(func(rows pgx.Rows) (err error) {
+		scan := func(row pgx.CollectableRow) (Counter, error) { return scanCounter(row) }
+		opened.Rows, err = pgx.AppendRows(make([]Counter, 0, len(o.Rows)), rows, scan)
 		return err
 	})
-	err = b.send(ctx)
-	return counters, err
+	queueFind(batch, o.Charges, opened.Charges)
+	queueShapes(batch, o.Series, opened.Shapes)
+	if err := b.send(ctx, batch); err != nil {
+		b.Close(ctx)
+		return nil, nil, err
+	}
+	return b, opened, nil
 }
 
-func (b *Books) queuePostgres(counters []Counter, charges []Charge) {
-	if len(counters) > 0 {
-		b.queued.Queue(savePostgres, counterArrays(counters)...)
+func queueFind(batch *pgx.Batch, ids []ChargeID, into map[ChargeID]Found) {
+	if len(ids) == 0 {
+		return
 	}
-	if len(charges) > 0 {
-		b.queued.Queue(chargePostgres, chargeArrays(charges)...).Exec(func(tag pgconn.CommandTag) error {
-			b.added += tag.RowsAffected()
+	batch.Queue(findPostgres, chargeIDArrays(ids)...).Query(func(rows pgx.Rows) error {
+		var (
+			place int
+			found Found
+		)
+		_, err := pgx.ForEachRow(rows, []any{&place, &found.Void, &found.Stands}, func() error {
+			into[ids[place-1]] = found
 			return nil
 		})
-	}
+		return err
+	})
 }
 
-// send runs the statements that are queued, if any.
-func (b *Books) send(ctx context.Context) error {
-	batch := b.queued
-	if b.queued = (pgx.Batch{}); batch.Len() == 0 {
+func queueShapes(batch *pgx.Batch, series []int64, into map[int64]int64) {
+	if len(series) == 0 {
+		return
+	}
+	batch.Queue(shapesPostgres, series).Query(func(rows pgx.Rows) error {
+		var one, shape int64
+		_, err := pgx.ForEachRow(rows, []any{&one, &shape}, func() error {
+			into[one] = shape
+			return nil
+		})
+		return err
+	})
+}
+
+func (b *postgresBooks) send(ctx context.Context, batch *pgx.Batch) error {
+	if batch.Len() == 0 {
 		return nil
 	}
-	return b.conn.Raw(func(driver any) error {
-		conn, ok := driver.(*stdlib.Conn)
-		if !ok {
-			return errors.ErrUnsupported
-		}
-		return sendBatch(ctx, conn.Conn(), &batch)
+	return sendBatch(ctx, b.conn.Conn(), batch)
+}
+
+func (b *postgresBooks) Find(ctx context.Context, ids []ChargeID) (map[ChargeID]Found, error) {
+	batch, found := &pgx.Batch{}, map[ChargeID]Found{}
+	queueFind(batch, ids, found)
+	return found, classify(b.send(ctx, batch))
+}
+
+func (b *postgresBooks) History(ctx context.Context, id CounterID, since int64, limit int) (all []Charge, err error) {
+	batch := &pgx.Batch{}
+	batch.Queue(readHistory, append(id.values(), since, limit)...).Query(func(rows pgx.Rows) (err error) {
+		all, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (Charge, error) { return scanHistory(row) })
+		return err
 	})
+	err = b.send(ctx, batch)
+	return all, classify(err)
+}
+
+func (b *postgresBooks) Commit(ctx context.Context, w *Writes) error {
+	batch := &pgx.Batch{}
+	for _, id := range w.Resets {
+		batch.Queue(resetCharges, id.values()...)
+	}
+	for _, a := range w.Amendments {
+		batch.Queue(amendCharge, a.values()...)
+	}
+	if len(w.Rows) > 0 {
+		batch.Queue(savePostgres, counterArrays(w.Rows)...)
+	}
+	if len(w.Charges) > 0 {
+		batch.Queue(chargePostgres, chargeArrays(w.Charges)...)
+	}
+	if len(w.Stale) > 0 {
+		slices.SortFunc(w.Stale, func(a, b StaleRow) int { return inLockOrder(a.CounterID, b.CounterID) })
+		batch.Queue(markPostgres, staleArrays(w.Stale)...)
+	}
+	batch.Queue("COMMIT")
+	err := b.send(ctx, batch)
+	b.inTransaction = err != nil
+	return classifyCommit(err)
+}
+
+// Close leaves it to the pool to drop a connection whose transaction could not be ended.
+func (b *postgresBooks) Close(ctx context.Context) {
+	if b.inTransaction {
+		_, _ = b.conn.Exec(ctx, "ROLLBACK")
+	}
+	b.conn.Release()
 }
 
 // sendBatch runs statements in one round trip. It prepares them, as planning them in every transaction
@@ -99,38 +181,4 @@ func sendBatch(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
 		}
 	}
 	return conn.SendBatch(ctx, batch).Close()
-}
-
-func counterArrays(counters []Counter) []any {
-	n := len(counters)
-	series, shapes, ends, eras := make([]int64, n), make([]int64, n), make([]int64, n), make([]int64, n)
-	keys, states := make([][]byte, n), make([][]byte, n)
-	for i, c := range counters {
-		series[i], keys[i], shapes[i], states[i], ends[i], eras[i] = c.Series, []byte(c.Key), c.Shape, []byte(c.State), c.Ends, c.Era
-	}
-	return []any{series, keys, shapes, states, ends, eras}
-}
-
-func chargeArrays(charges []Charge) []any {
-	n := len(charges)
-	series, keys, degraded := make([]int64, n), make([][]byte, n), make([]bool, n)
-	numbers, texts := make([]int64, 12*n), make([]string, 6*n)
-	for i := range charges {
-		c := &charges[i]
-		series[i], keys[i], degraded[i] = c.Series, []byte(c.Key), c.Degraded
-		for column, number := range c.numbers() {
-			numbers[column*n+i] = number
-		}
-		for column, text := range c.texts() {
-			texts[column*n+i] = text
-		}
-	}
-	arrays := []any{series, keys}
-	for ; len(numbers) > 0; numbers = numbers[n:] {
-		arrays = append(arrays, numbers[:n])
-	}
-	for arrays = append(arrays, degraded); len(texts) > 0; texts = texts[n:] {
-		arrays = append(arrays, texts[:n])
-	}
-	return arrays
 }

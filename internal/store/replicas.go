@@ -15,6 +15,16 @@ func (s *Store) Heartbeat(ctx context.Context, id string, now, since int64) (liv
 	return live, classify(err)
 }
 
+// ProbeLedger returns an error unless the ledger's tables are open to writes. It writes nothing.
+func (s *Store) ProbeLedger(ctx context.Context) error {
+	for _, table := range []string{"counters", "charges"} {
+		if _, err := s.writer.ExecContext(ctx, `INSERT INTO `+table+` SELECT * FROM `+table+` WHERE false`); err != nil {
+			return classify(err)
+		}
+	}
+	return nil
+}
+
 // Leave notes that a replica has stopped.
 func (s *Store) Leave(ctx context.Context, id string) error {
 	_, err := s.writer.ExecContext(ctx, `DELETE FROM replicas WHERE id = $1`, id)

@@ -13,22 +13,21 @@ import (
 const rowsPerStep = 1000
 
 // locked runs work while it holds some counters as a decision would, so that neither can deadlock the other.
-func (s *Store) locked(ctx context.Context, ids []CounterID, work func(*sql.Conn) error) error {
-	books, _, err := s.OpenBooks(ctx, slices.Clone(ids), true)
-	if err != nil {
-		return err
-	}
-	defer books.Close(ctx)
-	if books.postgres { // whatever the planner believes, nothing but the keys' own rows is read under the lock
-		if _, err := books.conn.ExecContext(ctx, `SET LOCAL enable_bitmapscan = off; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`); err != nil {
-			return classify(err)
+func (s *Store) locked(ctx context.Context, ids []CounterID, work func(*sql.Tx) error) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		if s.pool == nil { // SQLite's one writer holds every row
+			return work(tx)
 		}
-	}
-	if err := work(books.conn); err != nil {
-		return classify(err)
-	}
-	_, err = books.Commit(ctx, nil, nil)
-	return err
+		// Whatever the planner believes, nothing but the keys' own rows is read under the lock.
+		const settings = guardPostgres + `, set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true)`
+		if _, err := tx.ExecContext(ctx, settings); err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, lockPostgres, idArrays(sortedOnce(ids))...); err != nil {
+			return err
+		}
+		return work(tx)
+	})
 }
 
 // someRows returns a condition that holds for up to rowsPerStep of the rows that match.

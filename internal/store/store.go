@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite" // registers the driver "sqlite"
@@ -38,6 +39,8 @@ type Store struct {
 	pool *pgxpool.Pool
 	// On Postgres reader and writer are the same. On SQLite writer has one connection.
 	reader, writer *sql.DB
+	// readerStatements and writerStatements are the ledger's, on SQLite.
+	readerStatements, writerStatements statements
 }
 
 // OpenPostgres returns a store on the database at this URL, without connecting to it.
@@ -59,6 +62,7 @@ func OpenPostgres(address string) (*Store, error) {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
 	distrustAfterALoss(config)
+	dropReadOnly(config)
 	pool, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return nil, fmt.Errorf("open Postgres: %w", err)
@@ -80,6 +84,22 @@ func distrustAfterALoss(config *pgxpool.Config) {
 	config.ShouldPing = func(_ context.Context, idle pgxpool.ShouldPingParams) bool {
 		return idle.IdleDuration > min(time.Second, time.Since(*lost.Load()))
 	}
+}
+
+// dropReadOnly keeps connections that cannot write out of the pool. They would stay with a standby for an hour after
+// the address has moved on to a primary.
+func dropReadOnly(config *pgxpool.Config) {
+	config.AfterRelease = func(conn *pgx.Conn) bool { return !isReadOnly(conn) }
+	// Servers before Postgres 14, and poolers, tell of it only by refusing a write.
+	staysOpen := config.ConnConfig.OnPgError
+	config.ConnConfig.OnPgError = func(conn *pgconn.PgConn, err *pgconn.PgError) bool {
+		return err.Code != readOnlyTransaction && staysOpen(conn, err)
+	}
+}
+
+func isReadOnly(conn *pgx.Conn) bool {
+	status := conn.PgConn().ParameterStatus
+	return status("in_hot_standby") == "on" || status("default_transaction_read_only") == "on"
 }
 
 // OpenSQLite returns a store on this file, which it creates if need be. A commit is on disk when it returns.

@@ -46,7 +46,7 @@ func scanCharge(rows *sql.Rows) (c Charge, err error) {
 // ChargesOf returns a counter's latest charges before an instant, newest first.
 func (s *Store) ChargesOf(ctx context.Context, id CounterID, before int64, limit int) ([]Charge, error) {
 	return collect(ctx, s.reader, scanCharge, fmt.Sprintf(`SELECT %s FROM charges WHERE series = $1 AND key = $2 AND at < $3
-		ORDER BY at DESC, id DESC LIMIT %d`, chargeColumns, limit), id.Series, []byte(id.Key), before)
+		AND %s ORDER BY at DESC, id DESC LIMIT %d`, chargeColumns, notVoid, limit), id.Series, []byte(id.Key), before)
 }
 
 // KeysFrom returns, for each series, up to limit keys that start with this value.

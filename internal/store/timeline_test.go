@@ -23,9 +23,9 @@ func TestKeysFromGivesEachSeriesItsOwnLimit(t *testing.T) {
 				}
 			}
 		}
-		books, _, err := s.OpenBooks(ctx, ids, true)
+		books, _, err := s.OpenBooks(ctx, store.Opening{Rows: ids, Lock: true})
 		if err == nil {
-			_, err = books.Commit(ctx, counters, nil)
+			err = books.Commit(ctx, &store.Writes{Rows: counters})
 			books.Close(ctx)
 		}
 		if err != nil {

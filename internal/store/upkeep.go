@@ -16,6 +16,11 @@ type Account struct {
 	Oldest int64
 }
 
+// MayBeLive reports whether the row may hold usage that lasts past an instant, under its policy, which may be nil.
+func (a Account) MayBeLive(p *policy.Policy, at int64) bool {
+	return p != nil && p.Durable && a.Shape != 0 && (a.Ends > at || a.Shape != p.Shape)
+}
+
 // Accounts returns up to limit rows of the ledger that follow one, in key order. It takes no lock.
 func (s *Store) Accounts(ctx context.Context, after CounterID, limit int) ([]Account, error) {
 	return collect(ctx, s.reader, func(rows *sql.Rows) (a Account, err error) {
@@ -47,11 +52,11 @@ func (s *Store) Prune(ctx context.Context, p Pruning) (charges, counters int64, 
 	empty.add(`series = ? AND ends_at <= ? AND NOT EXISTS (SELECT 1 FROM charges WHERE series = counters.series AND key = counters.key LIMIT 1 OFFSET 0)`, p.Series, p.Ended)
 	addIn(&old, "key", p.Keys, asBytes)
 	addIn(&empty, "key", p.Keys, asBytes)
-	err = s.locked(ctx, ids, func(conn *sql.Conn) (err error) {
-		if charges, err = changes(conn.ExecContext(ctx, `DELETE FROM charges`+s.someRows("charges", old.where()), old.args...)); err != nil {
+	err = s.locked(ctx, ids, func(tx *sql.Tx) (err error) {
+		if charges, err = changes(tx.ExecContext(ctx, `DELETE FROM charges`+s.someRows("charges", old.where()), old.args...)); err != nil {
 			return err
 		}
-		counters, err = changes(conn.ExecContext(ctx, `DELETE FROM counters`+empty.where(), empty.args...))
+		counters, err = changes(tx.ExecContext(ctx, `DELETE FROM counters`+empty.where(), empty.args...))
 		return err
 	})
 	return charges, counters, charges == rowsPerStep, err
@@ -113,6 +118,6 @@ func (s *Store) Postings(ctx context.Context, after ChargeID, limit int) ([]Post
 		p.Key = after.Key
 		return p, err
 	}, fmt.Sprintf(`SELECT series, key, at, id, shape, version, amount, net, member, ends_at, burst, used, cap, op = 'consume', degraded
-		FROM charges WHERE (series, key, at, id) > ($1, $2, $3, $4) ORDER BY series, key, at, id LIMIT %d`, limit),
+		FROM charges WHERE (series, key, at, id) > ($1, $2, $3, $4) AND %s ORDER BY series, key, at, id LIMIT %d`, notVoid, limit),
 		after.Series, []byte(after.Key), after.At, after.ID)
 }

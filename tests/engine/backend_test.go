@@ -9,7 +9,6 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,7 +23,7 @@ import (
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
-	"github.com/freqcap/freqcap/internal/ledger"
+	"github.com/freqcap/freqcap/internal/durable"
 	"github.com/freqcap/freqcap/internal/limiter"
 	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/replay"
@@ -127,19 +126,20 @@ func (b *backEnd) factory(t tester) replay.Engine {
 		if err != nil {
 			return nil, err
 		}
-		config := limiter.Config{Catalog: policies, Runner: counter.NewMemory(), Clock: clock, Deadline: time.Minute}
+		config := durable.Config{Catalog: policies, Redis: counter.NewMemory(), Embedded: true, Clock: clock, Deadline: time.Minute}
 		if b.redisURL != "" {
 			b.made++
 			runner := must(counter.NewRedis(counter.RedisConfig{URL: b.redisURL, Prefix: fmt.Sprint(b.made, ":"), Timeout: 20 * time.Second, Shift: shift}))
 			t.Cleanup(func() { _ = runner.Close() })
-			config.Runner = runner
+			config.Redis, config.Embedded = runner, false
 		}
 		if b.store != nil {
 			must(b.db.Exec("DELETE FROM counters; DELETE FROM charges"))
-			config.Ledger = ledger.New(b.store, config.Runner, slog.New(slog.DiscardHandler))
-			t.Cleanup(func() { _ = config.Ledger.Close(context.Background()) })
+			config.Database = b.store
 		}
-		return limiter.New(config), nil
+		stores := durable.New(config)
+		t.Cleanup(func() { _ = stores.Close(context.Background()) })
+		return limiter.New(limiter.Config{Catalog: policies, Counts: stores, Clock: clock, Deadline: time.Minute}), nil
 	}
 }
 

@@ -3,22 +3,46 @@
 
 local ALGORITHMS = { 'window', 'sliding', 'token_bucket', 'leaky_bucket', 'warmup', 'uncounted' }
 
+-- The kinds of note in the reply, and what a guard does with the pending list.
+local CONFLICT, FAILED, STEP_REPLY, OWED = 0, 1, 2, 3
+local LIST_RECEIPT, SEAL_RECEIPT = 2, 3
+
 local keys, strings, data, rules, rules_text, reply, outcomes
+local list -- nil until a call needs the pending list
 local cursor, done -- where the next call starts, and the number of the call in hand
 local blocked -- for each shadow policy, the number of the last call that it would refuse
+
+local function pending_list()
+  if not list then
+    list = need('list')
+    list.open(keys[1])
+  end
+  return list
+end
+
+local function note(kind, value)
+  local size = #reply
+  reply[size + 1], reply[size + 2], reply[size + 3] = done, kind, value
+end
+
+-- Ends the call in hand with a note in place of outcomes.
+local function stop(kind, value)
+  outcomes[done] = ''
+  note(kind, value)
+end
 
 local function read_rules(text)
   local count, position
   grace, count, position = unpack('<dd', text)
   for index = 1, count do
-    local number, verb, limit, per, size, max_wait, shadow, distinct, dry, partial, tracked, detailed, after =
-      unpack('<dddddddddddd', text, position)
+    local number, verb, limit, per, size, max_wait, shadow, distinct, dry, partial, tracked, detailed, listed, after =
+      unpack('<ddddddddddddd', text, position)
     local base = need(ALGORITHMS[number])
     position, rules[index] = after, {
       verb = verb, limit = limit, per = per, size = size, max_wait = max_wait, shadow = shadow > 0 and shadow,
       base = base, algorithm = distinct > 0 and need('distinct') or base,
-      dry = dry > 0, partial = partial > 0, tracked = tracked > 0, detailed = detailed > 0,
-      plain = verb == 0 and shadow + partial + tracked + detailed == 0,
+      dry = dry > 0, partial = partial > 0, tracked = tracked > 0, detailed = detailed > 0, listed = listed > 0,
+      plain = verb == 0 and shadow + partial + tracked + detailed + listed == 0,
     }
   end
 end
@@ -28,9 +52,10 @@ end
 -- granted to a partial request.
 local function decide(now, k, left, allowed, granted, index, amount, position)
   local rule, key = rules[index], keys[k]
-  local member, stamp, era, marker, shadow, partial, applied, rest
+  local member, stamp, era, at, marker, listed, shadow, partial, applied, rest
   if not rule.plain then
-    if rule.detailed then member, stamp, era, position = unpack('<ddd', data, position) end
+    if rule.detailed then member, stamp, era, at, position = unpack('<dddd', data, position) end
+    if rule.listed then listed, position = unpack('<d', data, position) end
     if rule.tracked then marker, k = keys[k + 1], k + 1 end
     shadow, partial, applied = rule.shadow, rule.partial, rule.verb ~= 0
   end
@@ -56,7 +81,8 @@ local function decide(now, k, left, allowed, granted, index, amount, position)
 
   local packed
   if applied then
-    packed = need('apply')(key, marker, rule, now, amount, member, stamp or 0, era, member and strings[member])
+    packed, amount, stamp =
+      need('apply')(key, marker, rule, now, amount, member, stamp or 0, era, at, member and strings[member])
   else
     stamp, era = 0, 0
     if not allowed or shadow and blocked[shadow] == done then
@@ -71,51 +97,72 @@ local function decide(now, k, left, allowed, granted, index, amount, position)
     end
     packed = outcome(used, ends, amount, stamp, era, retry, wait)
   end
+  if listed then
+    if pending_list().is_owed(strings[listed]) then note(OWED, '') end
+    if allowed and not rule.dry then list.add_charge(strings[listed], amount, stamp) end
+  end
   return rest and packed .. rest or packed, allowed, granted
-end
-
-local function note(kind, text)
-  local size = #reply
-  reply[size + 1], reply[size + 2], reply[size + 3], outcomes[done] = done, kind, text, ''
 end
 
 -- Runs a call that a receipt guards, or notes the receipt that stands in its way.
 local function guarded(now, k, count, text, expires, position)
   local key, expected, stored = keys[k], strings[text], call('GET', keys[k])
+  local listing, start = unpack('<d', data, position)
+  local member = listing > 0 and strings[text + 2]
+  if member and pending_list().is_owed(member) then note(OWED, '') end
   if expected == '' then
-    if stored and unpack('<d', stored) > now then return note(0, stored) end
+    if stored and unpack('<d', stored) > now then
+      if member then list.share(member, stored) end
+      return stop(CONFLICT, stored)
+    end
   elseif expected ~= '*' and stored ~= expected then
-    return note(0, stored or '')
+    return stop(CONFLICT, stored or '')
   end
+  if listing == SEAL_RECEIPT and not list.stands(member) then return stop(FAILED, 'VOIDED') end
+
   local packed, allowed = '', true
-  if count > 0 then packed, allowed = decide(now, k + 1, count, true, MOST, unpack('<dd', data, position)) end
+  if count > 0 then packed, allowed = decide(now, k + 1, count, true, MOST, unpack('<dd', data, start)) end
   if allowed and expires > 0 then save(key, strings[text + 1] .. packed, expires) end
+  if allowed and listing == LIST_RECEIPT then list.add_charge(member, 0, 0) end
   outcomes[done] = packed
 end
 
+-- Runs a step on the pending list. Its module, its name and its arguments stand in ARGV from `first` on.
+local function step(now, k, index, first, position)
+  local args = {}
+  local last = unpack('<d', data, position)
+  for place = first + 2, last do args[#args + 1] = strings[place] end
+  pending_list().flush()
+  stop(STEP_REPLY, need(strings[first])[strings[first + 1]](now, keys[k], rules[index], args))
+end
+
 local function run_calls()
-  local text, list, size = data, outcomes, #data
+  local text, results, size = data, outcomes, #data
   while cursor <= size do
     local now, k, count, after, first, second, position = unpack('<dddddd', text, cursor)
     cursor, done = after, done + 1
-    if k < 0 then
+    if count < 0 then
+      step(now, k, first, second, position)
+    elseif k < 0 then
       guarded(now, -k, count, first, second, position)
     else
-      list[done] = decide(now, k, count, true, MOST, first, second, position)
+      results[done] = decide(now, k, count, true, MOST, first, second, position)
     end
   end
 end
 
 local function run(KEYS, ARGV)
   keys, strings, data, reply, outcomes, blocked, cursor, done = KEYS, ARGV, ARGV[2], { '' }, {}, {}, 1, 0
+  list = nil
   if ARGV[1] ~= rules_text then -- an interpreter that lives on need not read the same rules again
     rules_text, rules = ARGV[1], {}
     read_rules(rules_text)
   end
   repeat -- one call's error, such as a full Redis, does not fail the others
     local ok, problem = pcall(run_calls)
-    if not ok then note(1, type(problem) == 'table' and problem.err or tostring(problem)) end
+    if not ok then stop(FAILED, type(problem) == 'table' and problem.err or tostring(problem)) end
   until ok
+  if list then list.flush() end
   reply[1] = table.concat(outcomes)
   return reply
 end

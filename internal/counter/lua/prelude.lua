@@ -12,9 +12,11 @@
 -- `retry` is 0 if the amount fits, NEVER if no wait helps, and otherwise the wait until it fits.
 -- A `stamp` says where a charge landed, so that `amend` can find it. Only charge and amend change usage.
 -- A bucket also sets `drains`: it has no window to outlive, so it is amended upward even after a reset.
+-- A window sets `is_window`. A log may have `insert`, which puts a charge among later ones; replay.lua uses both.
 --
 -- gopher-lua carries out `a, b = x, y` on locals from left to right, so y must not read a.
 
+local spread = unpack -- the elements of a list, as several values
 local call, pack, unpack = redis.call, struct.pack, struct.unpack
 local format, sub, floor, ceil, min, max = string.format, string.sub, math.floor, math.ceil, math.min, math.max
 

@@ -100,6 +100,17 @@ function sliding.charge(key, rule, now, amount, used, ends, log)
   return used, stamp, stamp
 end
 
+function sliding.insert(key, now, amount, used, ends, log, stamp)
+  if used + amount > MOST then return used, ends, stamp end
+  local text = entries(key, log.head, log.count)
+  local offset = search(text, ENTRY, stamp) * ENTRY
+  local found, there = unpack('<dd', text, offset + 1)
+  local rest = sub(text, offset + 1)
+  if found == stamp then rest = sub(rest, ENTRY + 1) else there = 0 end
+  used = used + amount
+  return used, rewrite(key, now, sub(text, 1, offset) .. pack('<dd', stamp, there + amount) .. rest, used), stamp
+end
+
 function sliding.amend(key, rule, now, delta, used, ends, log, _, stamp)
   if used == 0 or stamp <= now or stamp > ends or used + delta > MOST then return used, ends, stamp end
   local text = entries(key, log.head, log.count)

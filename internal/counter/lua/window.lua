@@ -45,4 +45,4 @@ local function amend(key, rule, now, delta, used, ends, _, _, stamp)
   return 0, now, stamp
 end
 
-return { open = open, check = check, charge = charge, amend = amend, stamp = stamp_of }
+return { open = open, check = check, charge = charge, amend = amend, stamp = stamp_of, is_window = true }

@@ -1,4 +1,4 @@
-package limiter
+package receipt
 
 import (
 	"testing"
@@ -10,9 +10,9 @@ import (
 	"github.com/freqcap/freqcap/internal/counter"
 )
 
-func TestANoteIsReadAsItWasWrittenAndNotIfItIsCutShort(t *testing.T) {
+func TestDetailsAreReadAsTheyWereWrittenAndNotIfTheyAreCutShort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want, got := rapid.Make[note]().Draw(t, "note"), note{}
+		want, got := rapid.Make[Details]().Draw(t, "note"), Details{}
 		writer := coder{written: []byte{}}
 		want.code(&writer)
 		reader := coder{unread: string(writer.written)}
@@ -22,7 +22,7 @@ func TestANoteIsReadAsItWasWrittenAndNotIfItIsCutShort(t *testing.T) {
 			t.Fatalf("damaged: %v\n%s", reader.damaged, diff)
 		}
 		reader = coder{unread: string(writer.written[:rapid.IntRange(0, len(writer.written)-1).Draw(t, "bytes")])}
-		if new(note).code(&reader); !reader.damaged {
+		if new(Details).code(&reader); !reader.damaged {
 			t.Fatal("a part of the note passed for the whole")
 		}
 	})

@@ -1,0 +1,142 @@
+-- The steps that decide the fate of a pending call. step.go says what each promises.
+--
+-- A step is given the time, a key and a rule if it has them, and its arguments, which are strings. It returns a list
+-- of strings. A `ref` names a charge: its row, and then its call's time and id in 16 bytes.
+local list, steps = need('list'), {}
+
+local NO_TOKEN = string.rep('\0', 16)
+
+local function row_of(ref) return sub(ref, 1, -17) end
+local function record_of(ref) return list.first('R' .. sub(ref, -16)) end
+
+-- Returns the receipt under this key if the call of `ref` wrote it.
+local function own_receipt(key, ref)
+  local receipt = key and call('GET', key)
+  return receipt and list.caller_of(receipt) == sub(ref, -8) and receipt
+end
+
+-- Removes a charge and its marks.
+local function remove(ref)
+  for _, kind in ipairs({ 'O', 'S', 'V', 'c' }) do
+    local member = list.first(kind .. ref)
+    if member then list.remove(member) end
+  end
+end
+
+local function owed_bytes()
+  local member = list.first('B')
+  return member and unpack('<d', member, 2) or 0, member
+end
+
+local function add_owed_bytes(delta)
+  local bytes, member = owed_bytes()
+  if bytes + delta > 0 then list.add('B' .. pack('<d', bytes + delta)) end
+  if member then list.remove(member) end
+end
+
+function steps.unlist(_, _, _, members)
+  if list.is_calm() then
+    list.remove(spread(members))
+    return {}
+  end
+  for _, member in ipairs(members) do
+    local row = list.row_of(member)
+    if not list.first('F' .. row) then remove(sub(member, 2, #row + 17)) end
+  end
+  return {}
+end
+
+function steps.undo(now, key, rule, args)
+  local ref, charge = args[1], list.first('c' .. args[1])
+  if not charge then return { 'absent' } end
+  if not list.is_calm() and (record_of(ref) or list.first('S' .. ref) or list.first('V' .. ref)) then
+    return { 'shared' }
+  end
+  local used, ends = 0, now
+  if rule then
+    local amount, member, stamp = unpack('<ddd', args[2])
+    local state
+    used, ends, state = rule.algorithm.open(key, rule, now)
+    if amount > 0 then used, ends = rule.algorithm.amend(key, rule, now, -amount, used, ends, state, member, stamp) end
+  elseif own_receipt(key, ref) then
+    call('DEL', key)
+  end
+  remove(ref)
+  return { 'undone', pack('<dd', used, ends) }
+end
+
+function steps.mark_owed(_, _, _, args)
+  local charge = list.first('c' .. args[1])
+  if charge then list.add('O' .. sub(charge, 2)) end
+  return {}
+end
+
+function steps.owe(_, key, _, args)
+  local ref, record = args[1], args[2]
+  local size, most, receipt_ends, is_repeat = unpack('<dddd', args[3])
+  local receipt = own_receipt(key, ref)
+  if is_repeat > 0 and (not receipt or list.first('F' .. row_of(ref))) then return { 'unknown' } end
+  if record_of(ref) then return { 'owed' } end
+  if list.first('V' .. ref) then return { 'unknown' } end
+  if not list.first('c' .. ref) then return { receipt and 'stored' or 'unknown' } end
+  if owed_bytes() + size > most then return { 'full' } end
+  list.add('R' .. sub(ref, -16) .. pack('<d', size) .. record)
+  add_owed_bytes(size)
+  if receipt then save(key, receipt, receipt_ends) end
+  return { 'owed' }
+end
+
+function steps.revoke(_, key, _, args)
+  local ref, record = args[1], record_of(args[1])
+  if record then return { 'owed', record } end
+  if list.first('c' .. ref) then list.add('V' .. ref) end
+  return { 'void', own_receipt(key, ref) or '' }
+end
+
+-- Owed charges may be too many for one sync, so they leave even a fenced row. That spoils the syncs under way.
+function steps.unlist_paid(_, _, _, refs)
+  for _, ref in ipairs(refs) do
+    local fence, spoilt = list.first('F' .. row_of(ref)), 'F' .. row_of(ref) .. NO_TOKEN
+    if fence and fence ~= spoilt then
+      list.add(spoilt)
+      list.remove(fence)
+    end
+    remove(ref)
+  end
+  return {}
+end
+
+function steps.drop_record(_, key, _, args)
+  local ref, record = args[1], record_of(args[1])
+  if not record then return {} end
+  if own_receipt(key, ref) then call('PEXPIREAT', key, digits(unpack('<d', args[2]) + grace)) end
+  add_owed_bytes(-unpack('<d', record, 18))
+  list.remove(record)
+  return {}
+end
+
+function steps.read(_, _, _, args)
+  return list.range(args[1], args[2], args[3])
+end
+
+function steps.count(_, _, _, args)
+  return { digits(list.count(args[1])) }
+end
+
+function steps.replace(_, _, _, args)
+  if args[2] ~= '' then list.add(args[2]) end
+  if args[1] ~= '' and args[1] ~= args[2] then list.remove(args[1]) end
+  return {}
+end
+
+function steps.lead(_, _, _, args)
+  local wanted, now, held = args[1], unpack('<d', args[2]), list.first('l')
+  if held then
+    local holder, ends = unpack('<dd', held, 2)
+    if holder ~= unpack('<d', wanted, 2) and ends > now then return { 'follow' } end
+  end
+  steps.replace(nil, nil, nil, { held or '', wanted })
+  return { 'lead' }
+end
+
+return steps

@@ -1,0 +1,99 @@
+-- The two steps of a sync, which makes a counter or receipt equal its row plus its pending charges. step_sync.go
+-- says what each promises, and steps.lua how a step is called.
+local list, steps = need('list'), {}
+
+local TOKEN, MOST_TOKENS = 16, 32
+
+function steps.fence(_, _, _, args)
+  local row, token, most_owed = args[1], args[2], unpack('<d', args[3])
+  if list.count('O' .. row) > most_owed then return { 'owed' } end
+  local fence = list.first('F' .. row)
+  local earlier = fence and sub(fence, #row + 2) or ''
+  list.add('F' .. row .. sub(earlier, -TOKEN * MOST_TOKENS) .. token)
+  if fence then list.remove(fence) end
+  local calls = {}
+  for index, charge in ipairs(list.range('c' .. row)) do calls[index] = sub(charge, #row + 2, #row + 17) end
+  return { 'fenced', table.concat(calls) }
+end
+
+-- Returns the tokens that follow this one in a fence, or nil if the fence does not hold it.
+local function tokens_after(fence, row, token)
+  for position = #row + 2, #fence, TOKEN do
+    if sub(fence, position, position + TOKEN - 1) == token then return sub(fence, position + TOKEN) end
+  end
+end
+
+-- Sorts the row's charges into those that the ledger has, together with their marks, and those that it has not.
+local function sort_out(row, stored_calls)
+  if stored_calls == '' then return {}, list.range('c' .. row) end
+  local is_stored, stored, pending = {}, {}, {}
+  for position = 1, #stored_calls, 16 do is_stored[sub(stored_calls, position, position + 15)] = true end
+  for _, kind in ipairs({ 'O', 'S', 'V', 'c' }) do
+    for _, member in ipairs(list.range(kind .. row)) do
+      if is_stored[sub(member, #row + 2, #row + 17)] then
+        stored[#stored + 1] = member
+      elseif kind == 'c' then
+        pending[#pending + 1] = member
+      end
+    end
+  end
+  return stored, pending
+end
+
+local function put(key, value, ends)
+  if value == '' then call('DEL', key) else save(key, value, ends) end
+end
+
+-- A receipt stays as it is while the call that wrote it is pending.
+local function rewrite_receipt(key, row, value, ends, pending)
+  local receipt = #pending > 0 and call('GET', key)
+  for _, charge in ipairs(pending) do
+    if receipt and sub(charge, #row + 10, #row + 17) == list.caller_of(receipt) then return end
+  end
+  put(key, value, ends)
+end
+
+local function time_of(charge, row)
+  local time = 0
+  for _, byte in ipairs({ string.byte(charge, #row + 2, #row + 9) }) do time = time * 256 + byte end
+  return time
+end
+
+local function rewrite_counter(key, rule, now, row, shape, value, ends, pending)
+  local used_before, ends_before = rule.algorithm.open(key, rule, now)
+  put(key, value, ends)
+  for _, charge in ipairs(pending) do
+    local own_shape, member, limit = unpack('<ddd', charge, #row + 18)
+    local amount, stamp = unpack('<dd', charge, #charge - 15)
+    local keeps_nothing = limit <= 0 and rule.algorithm.drains
+    if own_shape == shape and amount > 0 and not keeps_nothing then
+      local own_rule = setmetatable({ limit = limit }, { __index = rule })
+      need('replay')(key, own_rule, now, amount, member, stamp, time_of(charge, row))
+    end
+  end
+  local used_after, ends_after = rule.algorithm.open(key, rule, now)
+  return pack('<dddd', used_before, ends_before, used_after, ends_after)
+end
+
+function steps.rewrite(now, key, rule, args)
+  local row, token, value, stored_calls = args[1], args[2], args[3], args[4]
+  local ends, shape = unpack('<dd', args[5])
+  local fence = list.first('F' .. row)
+  local later = fence and tokens_after(fence, row, token)
+  if not later then return { 'late' } end
+
+  local stored, pending = sort_out(row, stored_calls)
+  local change = ''
+  if rule then
+    change = rewrite_counter(key, rule, now, row, shape, value, ends, pending)
+  else
+    rewrite_receipt(key, row, value, ends, pending)
+  end
+  -- The fence goes last, so that it still calls for a sync if anything before it fails.
+  for _, member in ipairs(stored) do list.remove(member) end
+  if later ~= '' then list.add('F' .. row .. later) end
+  list.remove(fence)
+  return { 'rewritten', change }
+end
+
+return steps

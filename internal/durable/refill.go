@@ -1,0 +1,138 @@
+package durable
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/store"
+)
+
+const (
+	// rowsPerPage is how many rows are read from the ledger at a time.
+	rowsPerPage = 250
+	// wholeNote starts the note that names the epoch of Redis in which it was last refilled.
+	wholeNote = "whole "
+)
+
+// refills remembers how far each refill under way has come, by the note that it will leave. Only refill touches it.
+type refills map[string]store.CounterID
+
+// refill is one thing that Redis may lack: all rows after a loss, or those of a policy that has taken a new shape.
+type refill struct {
+	// policy is nil for all rows.
+	policy *policy.Policy
+	// note is left when the refill is done, in the place of oldNote.
+	note, oldNote string
+}
+
+// refillsDue returns what Redis may lack, as far as its notes tell.
+func (s *Stores) refillsDue(ctx context.Context) (due []refill, err error) {
+	if s.config.Embedded { // its counters never decide alone, and fill as they are used
+		return nil, nil
+	}
+	epoch, err := s.redis.Epoch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	notes, _, err := readOnce(ctx, s.redis, []*counter.Page[string]{counter.ReadNotes("")})
+	if err != nil {
+		return nil, err
+	}
+	has := func(note string) bool {
+		_, found := slices.BinarySearch(notes, note)
+		return found
+	}
+	for _, p := range s.config.Catalog.Policies().All() {
+		if p.Durable && isReshaped(p.Stamp) && !has(noteOf(p.Stamp, filled)) {
+			due = append(due, refill{policy: p, note: noteOf(p.Stamp, filled)})
+		}
+	}
+	if !has(wholeNote + epoch) {
+		all := refill{note: wholeNote + epoch}
+		if i := slices.IndexFunc(notes, func(note string) bool { return strings.HasPrefix(note, wholeNote) }); i >= 0 {
+			all.oldNote = notes[i]
+		}
+		due = append(due, all)
+	}
+	return due, nil
+}
+
+// refill works on whatever Redis may lack, for about so long, and goes on from there when it is next called.
+func (s *Stores) refill(ctx context.Context, workFor time.Duration) (first error) {
+	due, err := s.refillsDue(ctx)
+	if err != nil {
+		return err
+	}
+	progress, stopAt := refills{}, time.Now().Add(workFor)
+	for _, r := range due {
+		after, isBegun := s.refills[r.note]
+		if !isBegun {
+			after = r.start()
+		}
+		after, isDone, err := s.refillFrom(ctx, r, after, stopAt)
+		if !isDone {
+			progress[r.note] = after
+		}
+		first = cmp.Or(first, err)
+	}
+	s.refills = progress
+	return first
+}
+
+// start returns an id before the refill's first row. Receipts are left out: Redis keeps them only for minutes.
+func (r refill) start() store.CounterID {
+	// No key is this large, as keys are UTF-8.
+	const pastEveryKey = "\xff"
+	if r.policy == nil {
+		return store.CounterID{Series: store.ReceiptSeries, Key: pastEveryKey}
+	}
+	return store.CounterID{Series: r.policy.Series - 1, Key: pastEveryKey}
+}
+
+// refillFrom syncs the live rows that follow one, for at least a page and then until stopAt. It returns the last row
+// that it has seen to, and whether the refill is done.
+func (s *Stores) refillFrom(
+	ctx context.Context, r refill, after store.CounterID, stopAt time.Time,
+) (_ store.CounterID, isDone bool, err error) {
+	if r.policy != nil {
+		if err := s.drain(ctx, r.policy); err != nil {
+			return after, false, err
+		}
+	}
+	for {
+		accounts, err := s.config.Database.Accounts(ctx, after, rowsPerPage)
+		if err != nil {
+			return after, false, err
+		}
+		accounts = slices.DeleteFunc(accounts, func(a store.Account) bool {
+			return r.policy != nil && a.Series != r.policy.Series
+		})
+		if err := cmp.Or(s.syncIDs(ctx, s.liveAmong(accounts))...); err != nil {
+			return after, false, err
+		}
+		if len(accounts) < rowsPerPage {
+			err := s.replaceNote(ctx, r.oldNote, r.note)
+			return after, err == nil, err
+		}
+		after = accounts[len(accounts)-1].CounterID
+		if time.Now().After(stopAt) {
+			return after, false, nil
+		}
+	}
+}
+
+// liveAmong returns the rows that may hold usage.
+func (s *Stores) liveAmong(accounts []store.Account) (ids []store.CounterID) {
+	set, since := s.config.Catalog.Policies(), s.now()-counter.Grace
+	for _, a := range accounts {
+		if a.MayBeLive(set.OfSeries(a.Series), since) {
+			ids = append(ids, a.CounterID)
+		}
+	}
+	return ids
+}
