@@ -33,31 +33,49 @@ type PostgresServer struct {
 	URL  string // of an empty database, as the superuser
 	Addr string // host:port
 
-	t    TB
-	dir  string
-	bin  string
-	args []string
+	t        TB
+	dir      string
+	bin      string
+	settings []string
 }
 
 // OwnPostgres starts a server that the test may stop. It runs with fsync off;
 // settings, as in "fsync=on", take precedence.
 func OwnPostgres(t TB, settings ...string) *PostgresServer {
 	t.Helper()
-	initdb, err := filepath.EvalSymlinks(Program(t, "initdb"))
-	check(t, err)
-	s := &PostgresServer{Addr: FreeAddr(t), t: t, dir: TempDir(t), bin: filepath.Dir(initdb)}
-	s.URL = s.urlOf("postgres")
-	s.args = []string{"-D", "data", "-h", "127.0.0.1", "-p", portOf(s.Addr), "-k", "", "-c", "fsync=off", "-c", "max_connections=300"}
-	for _, setting := range settings {
-		s.args = append(s.args, "-c", setting)
-	}
-	create := unprivileged(t, s.dir, initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-	if out, err := create.CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, out)
-	}
-	t.Cleanup(s.Kill)
+	s := newPostgres(t, append([]string{"fsync=off", "max_connections=300"}, settings...))
+	s.runTool("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 	s.Start()
 	return s
+}
+
+// Standby starts a second server that follows this one, with the same settings. It can only be read.
+func (s *PostgresServer) Standby() *PostgresServer {
+	s.t.Helper()
+	standby := newPostgres(s.t, s.settings)
+	standby.runTool("pg_basebackup", "-D", "data", "-d", s.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	standby.Start()
+	return standby
+}
+
+// newPostgres returns a server that has an address and a folder, but no data yet.
+func newPostgres(t TB, settings []string) *PostgresServer {
+	t.Helper()
+	initdb, err := filepath.EvalSymlinks(Program(t, "initdb"))
+	check(t, err)
+	s := &PostgresServer{Addr: FreeAddr(t), t: t, dir: TempDir(t), bin: filepath.Dir(initdb), settings: settings}
+	s.URL = s.urlOf("postgres")
+	t.Cleanup(s.Kill)
+	return s
+}
+
+// runTool runs one of the programs that come with Postgres, in the server's folder.
+func (s *PostgresServer) runTool(name string, args ...string) {
+	s.t.Helper()
+	out, err := unprivileged(s.t, s.dir, filepath.Join(s.bin, name), args...).CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("%s: %v\n%s", name, err, out)
+	}
 }
 
 // Kill is an immediate shutdown, after which Start runs crash recovery. It may be repeated.
@@ -70,7 +88,12 @@ func (s *PostgresServer) Kill() {
 // Start starts the server again after Kill or Stop, with the same port and data.
 func (s *PostgresServer) Start() {
 	s.t.Helper()
-	s.Process = start(s.t, unprivileged(s.t, s.dir, filepath.Join(s.bin, "postgres"), s.args...), s.dir, syscall.SIGQUIT)
+	args := []string{"-D", "data", "-h", "127.0.0.1", "-p", portOf(s.Addr), "-k", ""}
+	for _, setting := range s.settings {
+		args = append(args, "-c", setting)
+	}
+	cmd := unprivileged(s.t, s.dir, filepath.Join(s.bin, "postgres"), args...)
+	s.Process = start(s.t, cmd, s.dir, syscall.SIGQUIT)
 	s.Await(s.t, func() error { return execSQL(s.URL, "SELECT 1") })
 }
 

@@ -138,6 +138,17 @@ func unprivileged(t TB, dir, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// WithFileLimit returns a command that runs cmd's program, and lets it write no file past this many
+// bytes. To that program the disk then seems full, whether or not it runs as root.
+func WithFileLimit(cmd *exec.Cmd, bytes int) *exec.Cmd {
+	const blockBytes = 512 // the unit of ulimit in a POSIX shell
+	script := fmt.Sprintf(`ulimit -f %d && exec "$@"`, bytes/blockBytes)
+	limited := exec.Command("/bin/sh", append([]string{"-c", script, "sh", cmd.Path}, cmd.Args[1:]...)...)
+	limited.Env = cmd.Env
+	limited.Dir = cmd.Dir
+	return limited
+}
+
 // FreeAddr returns a loopback host:port that stays free for t, even while its
 // server is down: the port lies below those given to outgoing connections, and
 // other test binaries see it as taken because its UDP twin is held.

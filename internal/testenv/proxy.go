@@ -18,7 +18,6 @@ const proxyChunk = 4 << 10
 type Proxy struct {
 	URL string // the server's, through the proxy
 
-	target   string
 	throttle *rate.Limiter
 	hung     atomic.Bool
 	marker   atomic.Pointer[[]byte]
@@ -26,6 +25,8 @@ type Proxy struct {
 	delay    atomic.Int64
 
 	mu sync.Mutex
+	// target is the host:port that new connections reach.
+	target string
 	// up lasts until Cut, and every connection with it.
 	up  context.Context
 	cut context.CancelFunc
@@ -61,6 +62,13 @@ func (p *Proxy) Cut() {
 	p.cut()
 }
 
+// PointAt sends new connections to another host:port, as a changed DNS name would. Open ones stay where they are.
+func (p *Proxy) PointAt(addr string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = addr
+}
+
 // Hang holds all traffic back until Restore.
 func (p *Proxy) Hang() { p.hung.Store(true) }
 
@@ -92,9 +100,10 @@ func (p *Proxy) serve(client net.Conn) {
 	defer client.Close()
 	p.mu.Lock()
 	ctx, end := context.WithCancel(p.up)
+	target := p.target
 	p.mu.Unlock()
 	defer end()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}

@@ -11,6 +11,20 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// Follow makes the server a read-only replica of another, and returns once it has that one's data.
+// Its clients stay connected.
+func (s *RedisServer) Follow(primary *RedisServer) {
+	s.t.Helper()
+	s.do("REPLICAOF", "127.0.0.1", portOf(primary.Addr))
+	s.awaitSync()
+}
+
+// Promote undoes Follow. The server keeps the data that it has.
+func (s *RedisServer) Promote() {
+	s.t.Helper()
+	s.do("REPLICAOF", "NO", "ONE")
+}
+
 // SentinelGroup is a master and its replica, watched by three sentinels.
 type SentinelGroup struct {
 	URL       string // redis+sentinel://host:port,…/Name
@@ -93,10 +107,15 @@ func Cluster(t TB, replicasPerMaster int, args ...string) *RedisCluster {
 			node.Await(t, func() error { return knowsReplica(node.client, id) })
 		}
 	}
-	for _, node := range nodes {
+	c.AwaitUp()
+	return c
+}
+
+// AwaitUp returns once every node serves its slots. All of them must be running.
+func (c *RedisCluster) AwaitUp() {
+	for _, node := range c.Servers() {
 		node.awaitText("cluster_state:ok", "CLUSTER", "INFO")
 	}
-	return c
 }
 
 // Servers returns every node, masters first.
