@@ -53,7 +53,8 @@ func OwnPostgres(t TB, settings ...string) *PostgresServer {
 func (s *PostgresServer) Standby() *PostgresServer {
 	s.t.Helper()
 	standby := newPostgres(s.t, s.settings)
-	standby.runTool("pg_basebackup", "-D", "data", "-d", s.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	standby.runTool("pg_basebackup", "-D", "data", "-d", s.URL,
+		"--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 	standby.Start()
 	return standby
 }
