@@ -8,19 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/freqcap/freqcap/internal/testenv"
 )
-
-func sql(t *testing.T, url, statement string) {
-	t.Helper()
-	conn, err := pgx.Connect(t.Context(), url)
-	must(t, err)
-	defer conn.Close(t.Context())
-	_, err = conn.Exec(t.Context(), statement)
-	must(t, err)
-}
 
 func TestReplicasWaitForTheirStoresAndThenMigrateTogether(t *testing.T) {
 	t.Parallel()
@@ -54,6 +43,23 @@ func TestReplicasWaitForTheirStoresAndThenMigrateTogether(t *testing.T) {
 	if err != nil || d.Allowed || d.Limits[0].Version != 1 {
 		t.Errorf("want a refusal by the one version that was bootstrapped, got %+v, %v", d, err)
 	}
+}
+
+func TestAReplicaStartsAndIsExactWhileRedisIsDown(t *testing.T) {
+	s := newStores(t)
+	s.serve().expect(consume, askWithID("durable", "1"), "ok")
+	s.redis.Kill()
+
+	r := launch(t, s.toPostgres.URL, s.redis.URL, policies)
+	r.awaitHealth(health{Ready: true, Counters: false, Database: true})
+	r.expect(consume, askWithID("durable", "1"), "ok")
+	r.expect(consume, ask("durable"), "ok ok limit")
+	r.expect(consume, ask("deny"), "unavailable*")
+
+	s.redis.Start()
+	r.awaitHealth(healthy)
+	await(t, r.servesNormally)
+	r.expect(consume, ask("durable"), "limit")
 }
 
 func TestADirtyOrNewerSchemaSaysWhatToDo(t *testing.T) {
@@ -104,16 +110,15 @@ func TestSIGTERMUnderLoadLosesNoAcknowledgedDecision(t *testing.T) {
 	await(t, func() error { return unless(allowed.Load() > 200, "too few calls") })
 	s.toPostgres.Cut() // so that charges are owed when the signal comes
 	await(t, func() error { return unless(degraded.Load() > 200, "too few degraded calls") })
-	r.Signal(syscall.SIGTERM)
+	r.stop()
 	group.Wait()
 	s.toPostgres.Restore()
-	if code := r.Wait(); code != 0 {
-		t.Fatalf("exit status %d:\n%s", code, r.Output())
-	}
+	next := s.serve()
+	awaitWhole(next)
 	do(t, s.redis, "FLUSHALL")
 	// A call whose connection was closed as idle, just as it was read, is charged and not answered.
 	answered := allowed.Load() + degraded.Load()
-	if used := s.serve().used("wide", "u"); used < answered || used > answered+16 {
+	if used := next.used("wide", "u"); used < answered || used > answered+16 {
 		t.Errorf("%d calls were allowed, and %d are stored", answered, used)
 	}
 }

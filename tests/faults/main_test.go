@@ -19,7 +19,11 @@ import (
 var (
 	seed = flag.Uint64("seed", 1, "seeds the calls and the order of the faults")
 	soak = flag.Duration("soak", 0, "repeat the fault suite, with a new seed each time, for this long")
+	only = flag.String("fault", "", "inject only those faults of the suite whose names hold this text")
 )
+
+// patience bounds a wait whose length is not the point. It allows for a very busy machine.
+var patience = time.Minute
 
 // skewedEnv makes this program a replica whose clock is wrong, which no flag of freqcap can do.
 const skewedEnv = "FAULTS_SKEWED_REPLICA"
@@ -36,6 +40,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, serveSkewed(settings))
 		os.Exit(1)
 	}
+	flag.DurationVar(&patience, "patience", patience, "give up a wait after this long; less ends a failing run sooner")
 	_ = flag.Set("test.parallel", "4") // the tests mostly wait
 	testenv.Main(m)
 }
@@ -64,9 +69,6 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// patience bounds a wait whose length is not the point. It allows for a very busy machine.
-const patience = time.Minute
-
 // await polls until ready returns nil, and returns how long that took.
 func await(t testing.TB, ready func() error) time.Duration {
 	t.Helper()
@@ -78,6 +80,28 @@ func await(t testing.TB, ready func() error) time.Duration {
 		time.Sleep(25 * time.Millisecond)
 	}
 	return time.Since(started)
+}
+
+// recovery is how soon after a store's return every replica must give normal service.
+const recovery = 5 * time.Second
+
+// expectRecovery requires normal to pass for a whole second, from a time within recovery. One pass
+// would prove little, as it may miss the connections that are still bad.
+func expectRecovery(t testing.TB, normal func() error) {
+	t.Helper()
+	started := time.Now()
+	lastFailure := started
+	for time.Since(lastFailure) < time.Second {
+		tried := time.Since(started)
+		err := normal()
+		if err != nil && tried > recovery {
+			t.Fatalf("no normal service after %v: %v", recovery, err)
+		}
+		if err != nil {
+			lastFailure = time.Now()
+		}
+		time.Sleep(25 * time.Millisecond)
+	}
 }
 
 // unless returns an error if ok is false.

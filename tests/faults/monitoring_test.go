@@ -47,3 +47,28 @@ func TestTheAlertsDashboardAndManualNameRealMetrics(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryReplicaReportsTheChargesThatWaitAndWhetherTheStoresAreWhole(t *testing.T) {
+	s := newStores(t)
+	a, b := s.serve(), s.serve()
+	awaitOnBoth := func(line string) {
+		t.Helper()
+		a.awaitMetric(line)
+		b.awaitMetric(line)
+	}
+	awaitWhole(a, b)
+
+	s.toPostgres.Cut()
+	a.expect(consume, ask("durable"), "ok* ok*")
+	b.expect(consume, ask("durable"), "ok* limit")
+	awaitOnBoth("freqcap_ledger_owed 3")
+	awaitOnBoth("freqcap_stores_whole 0")
+	s.toPostgres.Restore()
+	awaitOnBoth("freqcap_ledger_owed 0")
+	awaitOnBoth("freqcap_stores_whole 1")
+
+	s.toRedis.Cut()
+	awaitOnBoth("freqcap_stores_whole 0")
+	s.toRedis.Restore()
+	awaitOnBoth("freqcap_stores_whole 1")
+}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/freqcap/freqcap/client"
-	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/testenv"
 )
 
@@ -32,25 +31,6 @@ func ask(action string) client.Request { return client.Request{Action: action, S
 func askWithID(action, id string) client.Request {
 	return client.Request{Action: action, Subject: "u", ID: id}
 }
-
-// stores is a Redis and a database, each behind a proxy.
-type stores struct {
-	t                   *testing.T
-	redis               *testenv.RedisServer
-	toPostgres, toRedis *testenv.Proxy
-}
-
-func newStores(t *testing.T) stores {
-	t.Parallel()
-	redis := testenv.Redis(t)
-	return stores{t, redis, testenv.NewProxy(t, testenv.Postgres(t)), testenv.NewProxy(t, redis.URL)}
-}
-
-func (s stores) launch(flags ...string) *replica {
-	return launch(s.t, s.toPostgres.URL, s.toRedis.URL, policies, flags...)
-}
-
-func (s stores) serve(flags ...string) *replica { return s.launch(flags...).ready() }
 
 func (r *replica) expectUsed(policy string, want int64) {
 	r.t.Helper()
@@ -142,24 +122,38 @@ func TestWithoutEitherStoreOnErrorDecidesDurablePolicies(t *testing.T) {
 
 func TestOnErrorDecidesOnceNoMoreCanBeOwed(t *testing.T) {
 	s := newStores(t)
-	r := s.serve()
+	r := s.serve("--pending-limit", "1")
+	const room = (1 << 20) / 650 // a plain call takes about 650 bytes
 	s.toPostgres.Cut()
-	for requests, owed := slices.Repeat([]client.Request{ask("wide")}, 1000), 0; owed < ledger.MaxOwed; owed += len(requests) {
-		must(t, r.post("/v1/batch", batch{requests}, nil))
+	allowed := 0
+	await(t, func() error {
+		got := r.sendAll(slices.Repeat([]client.Request{ask("wide")}, 25), 25)
+		allowed += got.allowed()
+		return unless(got["unavailable*"] > 0 || allowed > 2*room, "all %d calls were allowed", allowed)
+	})
+	if allowed < room/2 || allowed > 2*room {
+		t.Fatalf("%d calls were allowed, want about %d", allowed, room)
 	}
-	r.expect(consume, ask("durable"), "unavailable* unavailable* unavailable* unavailable*") // never a limit: Redis gave each back
+	// The fourth call would meet the limit if the first three had been charged.
+	r.expect(consume, ask("durable"), "unavailable* unavailable* unavailable* unavailable*")
+	r.awaitMetric(fmt.Sprint("freqcap_ledger_owed ", allowed))
 	r.expect(consume, ask("durable-allow"), "ok*")
-	r.awaitMetric(fmt.Sprint("freqcap_ledger_owed ", ledger.MaxOwed))
+
+	s.toPostgres.Restore()
+	awaitWhole(r)
+	r.expectUsed("wide", int64(allowed))
+	r.expectUsed("durable", 0)
 }
 
 func TestALostReplyIsChargedOnce(t *testing.T) {
 	s := newStores(t)
 	r := s.serve()
 	r.expect(consume, ask("wide-in-redis"), "ok")
-	s.toRedis.DropReply(scriptCall)
+	const subjectsKey = "{u}" // background work also runs scripts, but not on this key
+	s.toRedis.DropReply(subjectsKey)
 	r.expect(consume, ask("wide-in-redis"), "ok*")
 	r.expectUsed("wide-in-redis", 2)
-	s.toRedis.DropReply(scriptCall)
+	s.toRedis.DropReply(subjectsKey)
 	r.expect(consume, askWithID("wide-in-redis", "1"), "ok* ok")
 	r.expectUsed("wide-in-redis", 3)
 
@@ -204,11 +198,11 @@ func TestACounterThatIsTooHighInRedisHeals(t *testing.T) {
 	s := newStores(t)
 	r := s.serve()
 	r.expect(consume, ask("durable"), "ok")
-	keys, err := s.redis.Client().Keys(t.Context(), "fc:{u}*").Result()
-	if err != nil || len(keys) != 1 {
-		t.Fatalf("want one counter, got %q, %v", keys, err)
+	keys := s.countersAtOne()
+	if len(keys) != 1 {
+		t.Fatalf("want one counter, got %q", keys)
 	}
-	do(t, s.redis, "INCRBY", keys[0], 2) // as if a replica had died between the two stores
+	do(t, s.redis, "INCRBY", keys[0], 2) // as if Redis had missed two refunds
 	r.expect(consume, ask("durable"), "limit")
 	took := await(t, func() error { return unless(verdict(r.try(consume, ask("durable"))) == "ok", "still refused") })
 	if took > recovery {
@@ -244,4 +238,31 @@ func TestAMistakeDoesNotPassForAnOutage(t *testing.T) {
 	r.expect(consume, ask("wide"), strings.Repeat("500 ", 5)+"500")
 	r.awaitMetric("freqcap_degraded_total 0")
 	must(t, r.call(http.MethodGet, "/healthz", nil, nil))
+}
+
+func TestACallThatEndsInA500IsNotCharged(t *testing.T) {
+	const mixed = `policies:
+- {name: daily, action: post, limit: 3, per: 1d, algorithm: fixed}
+- {name: short, action: post, limit: 3, per: 30m, algorithm: fixed}
+`
+	for name, id := range map[string]string{"with an id": "1", "without an id": ""} {
+		t.Run(name, func(t *testing.T) {
+			s := newStores(t)
+			r := serve(t, s.toPostgres.URL, s.redis.URL, mixed)
+			sql(t, s.toPostgres.URL, "ALTER TABLE charges RENAME TO mislaid")
+			r.expect(consume, askWithID("post", id), "500")
+			sql(t, s.toPostgres.URL, "ALTER TABLE mislaid RENAME TO charges")
+			s.awaitTakenBack()
+			awaitWhole(r)
+
+			s.toPostgres.Cut() // so that Redis alone answers
+			r.expect(consume, askWithID("post", id), "ok*")
+			r.expect(consume, ask("post"), "ok* ok* limit")
+
+			s.toPostgres.Restore()
+			awaitWhole(r)
+			r.expectUsed("daily", 3)
+			r.expectUsed("short", 3)
+		})
+	}
 }

@@ -1,12 +1,8 @@
 package faults_test
 
 import (
-	"net/http"
 	"slices"
-	"sync"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/testenv"
@@ -36,36 +32,4 @@ func TestOverloadGives503sAndNoDegradedAnswers(t *testing.T) {
 			r.expect(consume, ask(action), "ok")
 		})
 	}
-}
-
-// burst sends a batch so many times at once, and counts the verdicts of its requests.
-func (r *replica) burst(times int, requests []client.Request) map[string]int {
-	var (
-		mu    sync.Mutex
-		group sync.WaitGroup
-		got   = map[string]int{}
-	)
-	body, err := json.Marshal(batch{requests})
-	must(r.t, err)
-	for range times {
-		group.Go(func() {
-			var answer batchAnswer
-			err := r.call(http.MethodPost, "/v1/batch", body, &answer)
-			mu.Lock()
-			defer mu.Unlock()
-			if err != nil {
-				got[verdict(client.Decision{}, err)] += len(requests)
-			}
-			for _, result := range answer.Results {
-				if result.Error != nil {
-					got[verdict(client.Decision{}, statusError{status: result.Error.Status})]++
-				} else {
-					got[verdict(*result.Decision, nil)]++
-				}
-			}
-		})
-	}
-	group.Wait()
-	must(r.t, r.call(http.MethodGet, "/readyz", nil, nil))
-	return got
 }

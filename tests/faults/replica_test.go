@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -59,6 +60,20 @@ func freqcap(t *testing.T, args ...string) *exec.Cmd {
 }
 
 func (r *replica) start() { r.Process = testenv.Start(r.t, freqcap(r.t, r.args...)) }
+
+// kill ends the replica's present process with kill -9. Unlike the method value r.Kill, r.kill
+// can be kept for later: it is not tied to the process that ran when it was taken.
+func (r *replica) kill() { r.Kill() }
+
+// stop sends SIGTERM, and expects a clean exit.
+func (r *replica) stop() {
+	r.t.Helper()
+	r.Signal(syscall.SIGTERM)
+	code := r.Wait()
+	if code != 0 {
+		r.t.Errorf("exit status %d after SIGTERM:\n%s", code, r.Output())
+	}
+}
 
 // restartSkewed replaces the process with one whose clock is wrong.
 func (r *replica) restartSkewed(s skewed) {
@@ -218,4 +233,16 @@ func (r *replica) metrics() (text string) {
 func (r *replica) awaitMetric(line string) {
 	r.t.Helper()
 	await(r.t, func() error { return unless(strings.Contains(r.metrics(), "\n"+line+"\n"), "/metrics lacks %q", line) })
+}
+
+// awaitWhole waits until every replica says that either store may now fail: both answer, and neither
+// lacks a charge that the other has.
+func awaitWhole(replicas ...*replica) {
+	for _, r := range replicas {
+		r.t.Helper()
+		r.awaitMetric("freqcap_ledger_owed 0")
+		await(r.t, func() error {
+			return unless(!strings.Contains(r.metrics(), "\nfreqcap_stores_whole 0\n"), "the stores are not whole")
+		})
+	}
 }

@@ -13,11 +13,7 @@ import (
 	"github.com/freqcap/freqcap/internal/testenv"
 )
 
-const (
-	suiteDeadline = time.Second
-	// recovery is how soon after a store's return every replica must give normal service.
-	recovery = 5 * time.Second
-)
+const suiteDeadline = time.Second
 
 // deployment is replicas on their stores, under a workload.
 type deployment struct {
