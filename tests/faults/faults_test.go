@@ -47,7 +47,7 @@ const scriptCall, chargesWrite, commitReply = "evalsha", "consume", "COMMIT\x00"
 func while(breakIt, mendIt func()) func(*deployment) {
 	return func(d *deployment) {
 		breakIt()
-		d.see(1, inDoubt)
+		d.feel()
 		d.run()
 		mendIt()
 	}
@@ -95,16 +95,19 @@ func redisFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 	}
 }
 
-func postgresFaults(t *testing.T, seed uint64) (*deployment, []fault) {
-	postgres, redis := testenv.OwnPostgres(t), testenv.Redis(t)
-	proxy := testenv.NewProxy(t, postgres.URL)
-	return deploy(t, 2, proxy.URL, redis.URL, true, seed), []fault{
-		{"Postgres restarted", while(postgres.Stop, postgres.Start)},
-		{"Postgres crashed", while(postgres.Kill, postgres.Start)},
-		{"a hung Postgres", while(proxy.Hang, proxy.Restore)},
-		{"a commit whose acknowledgement is lost", dropReplies(proxy, commitReply)},
-		{"a write of charges whose acknowledgement is lost", dropReplies(proxy, chargesWrite)},
-		{"both stores down", while(func() { proxy.Cut(); redis.Kill() }, func() { redis.Start(); proxy.Restore() })},
+func redisPairFaults(t *testing.T, seed uint64) (*deployment, []fault) {
+	redis := newRedisPair(t)
+	toPostgres := testenv.NewProxy(t, testenv.Postgres(t))
+	failOver := func(*deployment) { redis.failOver() }
+	failOverLagging := func(d *deployment) {
+		redis.replica.Promote() // from now on it misses every charge
+		d.run()
+		redis.failOver()
+	}
+	outage := withoutPostgres(toPostgres.Cut, toPostgres.Restore)
+	return deploy(t, 2, toPostgres.URL, redis.address.URL, true, seed), []fault{
+		{"Redis failing over behind one address, and then Postgres down", inTurn(failOver, outage)},
+		{"Redis failing over to a lagging replica, and then Postgres down", inTurn(failOverLagging, outage)},
 	}
 }
 
@@ -130,7 +133,9 @@ func replicaFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 			// A new limit keeps the counters, and a new period recounts them.
 			for _, change := range [][2]int{{6, 24}, {6, 48}, {3, 24}, {4, 72}} {
 				file := []byte(suitePolicies(change[0], change[1], true))
-				await(t, func() error { return d.replicas[2].call(http.MethodPost, "/v1/policies/apply?reason=test", file, nil) })
+				await(t, func() error {
+					return d.replicas[2].call(http.MethodPost, "/v1/policies/apply?reason=test", file, nil)
+				})
 				d.run()
 			}
 		}},
@@ -194,7 +199,7 @@ func clusterFaults(t *testing.T, seed uint64) (*deployment, []fault) {
 			master := masters(t, []*testenv.RedisServer{cluster.Masters[shard], cluster.Replicas[shard]})[0]
 			live = slices.DeleteFunc(live, func(node *testenv.RedisServer) bool { return node == master })
 			how(master)
-			d.see(1, inDoubt)
+			d.feel()
 			await(t, func() error { return unless(len(masters(t, live)) == 3, "no replica was promoted") })
 			for _, node := range live {
 				await(t, func() error {

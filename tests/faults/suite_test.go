@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	random "math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ const suiteDeadline = time.Second
 type deployment struct {
 	*workload
 	postgres, redis string
+	totals          *totals
 }
 
 // fault returns once what it broke is back.
@@ -30,12 +32,14 @@ type fault struct {
 func deploy(t *testing.T, replicas int, postgres, redis string, durable bool, seed uint64) *deployment {
 	var all []*replica
 	for range replicas {
-		all = append(all, launch(t, postgres, redis, suitePolicies(4, 24, durable), "--deadline", suiteDeadline.String()))
+		r := launch(t, postgres, redis, suitePolicies(4, 24, durable), "--deadline", suiteDeadline.String())
+		all = append(all, r)
 	}
 	for _, r := range all {
 		r.ready()
 	}
-	return &deployment{startWorkload(t, all, seed), postgres, redis}
+	awaitWhole(all...)
+	return &deployment{workload: startWorkload(t, all, seed), postgres: postgres, redis: redis}
 }
 
 // normal passes once every replica decides on both stores, for enough new keys to reach every Cluster master.
@@ -43,7 +47,8 @@ func (d *deployment) normal() error {
 	for _, r := range d.replicas {
 		requests := make([]client.Request, 8)
 		for i := range requests {
-			requests[i] = client.Request{Action: "paced", Subject: rand.Text(), Attrs: map[string]any{"twin": rand.Text(), "team": rand.Text()}}
+			attrs := map[string]any{"twin": rand.Text(), "team": rand.Text()}
+			requests[i] = client.Request{Action: "paced", Subject: rand.Text(), Attrs: attrs}
 		}
 		results, err := r.batch(requests)
 		if err != nil {
@@ -51,7 +56,7 @@ func (d *deployment) normal() error {
 		}
 		for _, result := range results {
 			if result.Decision == nil || !result.Allowed || result.Degraded {
-				return fmt.Errorf("no normal service: %+v\n%s", result, r.Output())
+				return fmt.Errorf("no normal service: got %s\n%s", verdictIn(result), r.Output())
 			}
 		}
 	}
@@ -61,9 +66,10 @@ func (d *deployment) normal() error {
 // totals is what the runs of the suite came to.
 type totals struct {
 	sync.Mutex
-	calls, doubts, faults, violations int
-	slowest                           time.Duration
-	slowestAfter                      string
+	calls, degraded, doubts int
+	faults, violations      int
+	slowest                 time.Duration
+	slowestAfter            string
 }
 
 func (s *totals) recovered(t *testing.T, after string, took time.Duration) {
@@ -78,15 +84,26 @@ func (s *totals) recovered(t *testing.T, after string, took time.Duration) {
 	}
 }
 
+// awaitRecovery waits for normal service, and then until the stores are whole. The promise covers
+// the next fault only from then on.
+func (d *deployment) awaitRecovery(after string) {
+	d.totals.recovered(d.t, after, await(d.t, d.normal))
+	awaitWhole(d.replicas...)
+}
+
 // endure injects the faults in a seeded order, and checks the history.
 func (d *deployment) endure(faults []fault, seed uint64, s *totals) {
 	t := d.t
-	random.New(random.NewPCG(seed, 0)).Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	d.totals = s
+	random.New(random.NewPCG(seed, 0)).Shuffle(len(faults), func(i, j int) {
+		faults[i], faults[j] = faults[j], faults[i]
+	})
+	faults = slices.DeleteFunc(faults, func(f fault) bool { return !strings.Contains(f.name, *only) })
 	d.see(100, done)
 	for _, f := range faults {
 		d.enter(f.name)
 		f.inject(d)
-		s.recovered(t, f.name, await(t, d.normal))
+		d.awaitRecovery(f.name)
 		d.see(100, done)
 	}
 	s.recovered(t, "healing", await(t, d.audit()))
@@ -99,8 +116,22 @@ func (d *deployment) endure(faults []fault, seed uint64, s *totals) {
 	}
 	s.Lock()
 	defer s.Unlock()
-	s.calls, s.doubts = s.calls+d.count(done, refused, unknownID, inDoubt), s.doubts+d.count(inDoubt)
-	s.faults, s.violations = s.faults+len(faults), s.violations+len(found)
+	s.calls += d.count(anyEnding...)
+	s.degraded += d.count(doneDegraded, refusedDegraded)
+	s.doubts += d.count(inDoubt)
+	s.faults += len(faults)
+	s.violations += len(found)
+}
+
+// suites holds each kind of deployment, with the faults that it must endure.
+var suites = map[string]func(t *testing.T, seed uint64) (*deployment, []fault){
+	"redis":               redisFaults,
+	"redis pair":          redisPairFaults,
+	"sentinel":            sentinelFaults,
+	"cluster":             clusterFaults,
+	"postgres":            postgresFaultsOnStandalone,
+	"postgres on cluster": postgresFaultsOnCluster,
+	"replicas":            replicaFaults,
 }
 
 func TestThePromisesHoldThroughEveryFault(t *testing.T) {
@@ -108,9 +139,7 @@ func TestThePromisesHoldThroughEveryFault(t *testing.T) {
 	var s totals
 	for seed, ends := *seed, time.Now().Add(*soak); ; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			for name, setUp := range map[string]func(*testing.T, uint64) (*deployment, []fault){
-				"redis": redisFaults, "postgres": postgresFaults, "replicas": replicaFaults, "sentinel": sentinelFaults, "cluster": clusterFaults,
-			} {
+			for name, setUp := range suites {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
 					d, faults := setUp(t, seed)
@@ -122,8 +151,8 @@ func TestThePromisesHoldThroughEveryFault(t *testing.T) {
 			break
 		}
 	}
-	t.Logf("%d calls, %d of them failed or degraded; %d faults; %d violations; the slowest recovery took %v (%s)",
-		s.calls, s.doubts, s.faults, s.violations, s.slowest.Round(time.Millisecond), s.slowestAfter)
+	t.Logf("%d calls, %d of them degraded and %d in doubt; %d faults; %d violations; the slowest recovery took %v (%s)",
+		s.calls, s.degraded, s.doubts, s.faults, s.violations, s.slowest.Round(time.Millisecond), s.slowestAfter)
 }
 
 func TestTheSuiteFailsWithoutTheConfirmation(t *testing.T) {

@@ -22,7 +22,8 @@ import (
 func suitePolicies(limit, hours int, durable bool) string {
 	return fmt.Sprintf(`policies:
 - {name: cap, action: [lone, twinned, paced], limit: %[1]d, per: %[2]dh, algorithm: fixed, durable: %[3]t}
-- {name: cap-twin, action: [twinned, paced], by: [attrs.twin], limit: %[1]d, per: %[2]dh, algorithm: sliding, durable: %[3]t}
+- {name: cap-twin, action: [twinned, paced], by: [attrs.twin], limit: %[1]d, per: %[2]dh, algorithm: sliding,
+   durable: %[3]t}
 - {name: pace, action: paced, by: [attrs.team], limit: 3, per: 100ms, algorithm: fixed}
 `, limit, hours, durable)
 }
@@ -70,6 +71,10 @@ type workload struct {
 	subjects []struct{ calls, doubts int }
 	hot      [hotSubjects]int
 	phase    string
+	// bothStoresFail is true from the time that the second store fails until both are whole again.
+	bothStoresFail bool
+	// Redis may have lost the ids of the subjects below this number.
+	subjectsWithLostIDs int
 }
 
 func startWorkload(t *testing.T, replicas []*replica, seed uint64) *workload {
@@ -123,46 +128,90 @@ func (w *workload) next(random *rand.Rand) call {
 
 func (w *workload) now() int64 { return time.Since(w.began).Microseconds() }
 
+// do makes a call, and adds it to the history.
 func (w *workload) do(r *replica, c call) {
+	coveredWhenSent := w.promiseCovers()
 	sent := w.now()
 	d, err := r.try(c.op, c.request())
-	var got result
-	switch status := statusOf(err); {
-	case status == http.StatusNotFound && c.op == client.OpRefund:
-		got.ending = unknownID
-	case status == http.StatusConflict && c.op == client.OpRefund, status == http.StatusServiceUnavailable, status == 0, d.Degraded:
-		got.ending = inDoubt
-	case err != nil:
-		got.ending = inDoubt
+	got := resultOf(c, d, err)
+	if d.Degraded && (!coveredWhenSent || !w.promiseCovers()) {
+		got = result{ending: inDoubt}
+	}
+	if !isExpected(c, err) {
 		w.t.Errorf("%+v: %v\n%s", c, err, r.Output())
-	case !d.Allowed:
-		got.ending = refused
-	default:
-		got.used, got.limit = [2]int64{d.Limits[0].Used, d.Limits[min(1, len(d.Limits)-1)].Used}, *d.Limits[0].Limit
 	}
 	w.record(c, got, sent, verdict(d, err))
 }
 
+// isExpected reports whether a fault or a race can give a call this error.
+func isExpected(c call, err error) bool {
+	switch statusOf(err) {
+	case http.StatusOK, http.StatusServiceUnavailable, 0:
+		return true
+	case http.StatusNotFound, http.StatusConflict:
+		return c.op == client.OpRefund
+	}
+	return false
+}
+
+func resultOf(c call, d client.Decision, err error) result {
+	switch {
+	case statusOf(err) == http.StatusNotFound:
+		return result{ending: unknownID}
+	case err != nil:
+		return result{ending: inDoubt}
+	case d.Reason == client.ReasonUnavailable: // neither store answered this call, and either may have charged it
+		return result{ending: inDoubt}
+	case !d.Allowed && d.Degraded:
+		return result{ending: refusedDegraded}
+	case !d.Allowed:
+		return result{ending: refused}
+	}
+	r := result{ending: done}
+	if d.Degraded {
+		r.ending = doneDegraded
+	}
+	if c.op == client.OpConsume || c.op == client.OpPeek {
+		twin := min(1, len(d.Limits)-1)
+		r.used = [2]int64{d.Limits[0].Used, d.Limits[twin].Used}
+		r.limit = *d.Limits[0].Limit
+	}
+	return r
+}
+
 func (w *workload) record(c call, r result, sent int64, note string) {
-	o := operation(c, r, sent, w.now())
+	answered := w.now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.endings[r.ending]++
-	if r.ending == inDoubt && c.op == client.OpPeek {
-		return
-	}
-	if r.ending == inDoubt {
+	if r.ending == inDoubt && c.op != client.OpPeek {
 		w.subjects[c.subject].doubts++
 	}
-	o.Metadata = note + ", " + w.phase
-	if c.op != client.OpPeek || r.used[0] == r.used[1] {
-		w.history = append(w.history, o)
-		return
-	}
-	for _, used := range r.used { // a peek takes no lock, and so may see each counter at its own instant
-		o.Output = result{used: [2]int64{used, used}}
+	r.idMayBeLost = c.subject < w.subjectsWithLostIDs
+	for _, o := range operations(c, r, sent, answered) {
+		o.Metadata = note + ", " + w.phase
 		w.history = append(w.history, o)
 	}
+}
+
+// promiseCovers reports whether a degraded answer is now held to the cap.
+func (w *workload) promiseCovers() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return !w.bothStoresFail
+}
+
+func (w *workload) setBothStoresFail(fail bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.bothStoresFail = fail
+}
+
+// excuseLostIDs notes that Redis may no longer know the ids of the subjects so far.
+func (w *workload) excuseLostIDs() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.subjectsWithLostIDs = len(w.subjects)
 }
 
 func (w *workload) enter(phase string) {
@@ -188,7 +237,12 @@ func (w *workload) see(calls int, endings ...ending) {
 }
 
 // run waits for a stretch of calls.
-func (w *workload) run() { w.see(120, done, refused, unknownID, inDoubt) }
+func (w *workload) run() { w.see(120, anyEnding...) }
+
+// feel waits for a call that has failed or was degraded.
+func (w *workload) feel() { w.see(1, doneDegraded, refusedDegraded, inDoubt) }
+
+var anyEnding = []ending{done, refused, doneDegraded, refusedDegraded, unknownID, inDoubt}
 
 func (w *workload) hotRequests() (requests []client.Request) {
 	w.mu.Lock()
@@ -205,9 +259,7 @@ func (w *workload) audit() (healed func() error) {
 	w.t.Helper()
 	w.stop()
 	w.enter("audit")
-	for _, r := range w.replicas {
-		r.awaitMetric("freqcap_ledger_owed 0")
-	}
+	awaitWhole(w.replicas...)
 	r, stored := w.replicas[0], map[int]int64{}
 	for subject := range w.subjects {
 		policies, keys := call{subject: subject}.counters()
@@ -226,8 +278,11 @@ func (w *workload) audit() (healed func() error) {
 		}
 		results, err := r.batch(peeks[:min(len(peeks), 1000)])
 		for i, d := range results {
+			if d.Decision == nil || d.Degraded {
+				continue
+			}
 			spent := func(l client.Limit) bool { return l.Policy != "pace" && l.Used >= *l.Limit }
-			if d.Decision != nil && !d.Degraded && (stored[subjects[i]] >= *d.Limits[0].Limit || !slices.ContainsFunc(d.Limits, spent)) {
+			if stored[subjects[i]] >= *d.Limits[0].Limit || !slices.ContainsFunc(d.Limits, spent) {
 				delete(stored, subjects[i])
 			}
 		}
