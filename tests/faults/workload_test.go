@@ -3,6 +3,7 @@ package faults_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -268,24 +269,34 @@ func (w *workload) audit() (healed func() error) {
 		w.record(call{subject, client.OpPeek, 0}, result{used: used}, sent, "stored")
 		stored[subject] = used[0]
 	}
-	return func() error {
-		var subjects []int
-		var peeks []client.Request
-		for subject := range stored {
-			peek := call{subject: subject}.request()
-			peek.Op = client.OpPeek
-			subjects, peeks = append(subjects, subject), append(peeks, peek)
-		}
-		results, err := r.batch(peeks[:min(len(peeks), 1000)])
-		for i, d := range results {
-			if d.Decision == nil || d.Degraded {
-				continue
-			}
-			spent := func(l client.Limit) bool { return l.Policy != "pace" && l.Used >= *l.Limit }
-			if stored[subjects[i]] >= *d.Limits[0].Limit || !slices.ContainsFunc(d.Limits, spent) {
-				delete(stored, subjects[i])
+	return func() (err error) {
+		for subjects := range slices.Chunk(slices.Sorted(maps.Keys(stored)), 100) {
+			var results []client.Result
+			results, err = r.batch(peeksAt(subjects))
+			for i, answer := range results {
+				if agreesWithLedger(answer, stored[subjects[i]]) {
+					delete(stored, subjects[i])
+				}
 			}
 		}
 		return unless(len(stored) == 0, "Redis is still too high for these subjects: %v (%v)", stored, err)
 	}
+}
+
+func peeksAt(subjects []int) (peeks []client.Request) {
+	for _, subject := range subjects {
+		request := call{subject: subject}.request()
+		request.Op = client.OpPeek
+		peeks = append(peeks, request)
+	}
+	return peeks
+}
+
+// agreesWithLedger reports whether a peek is exact, and finds a durable counter full only if the ledger's is.
+func agreesWithLedger(answer client.Result, stored int64) bool {
+	if answer.Decision == nil || answer.Degraded {
+		return false
+	}
+	isFull := func(l client.Limit) bool { return l.Policy != "pace" && l.Used >= *l.Limit }
+	return stored >= *answer.Limits[0].Limit || !slices.ContainsFunc(answer.Limits, isFull)
 }
