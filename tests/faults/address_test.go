@@ -15,7 +15,11 @@ func TestServiceReturnsAfterRedisFailsOverBehindOneAddress(t *testing.T) {
 	redis := newRedisPair(t)
 	r := serve(t, testenv.Postgres(t), redis.address.URL, policies)
 	r.expect(consume, ask("durable"), "ok ok")
-	await(t, r.servesNormally)
+	// A slow network makes the replica open all the connections that it will ever want. Otherwise it
+	// might open a good one by chance.
+	redis.address.Delay(200 * time.Millisecond)
+	expectRecovery(t, r.servesNormally)
+	redis.address.Delay(0)
 
 	redis.failOver()
 	expectRecovery(t, r.servesNormally)

@@ -18,32 +18,37 @@ func TestALongHistoryDoesNotDelayTheRecovery(t *testing.T) {
 `
 	const history = 1_000_000
 	postgres, redis := testenv.OwnPostgres(t), testenv.Redis(t)
-	r := serve(t, postgres.URL, redis.URL, everybody, "--deadline", "2s")
-	r.expect(consume, ask("everybody"), "ok")
-	r.stop()
+	earlier := serve(t, postgres.URL, redis.URL, everybody)
+	earlier.expect(consume, ask("everybody"), "ok")
+	earlier.stop()
 	multiplyTheOnlyCharge(t, postgres.URL, history)
 	do(t, redis, "FLUSHALL")
-	r.start()
-	awaitWhole(r.ready())
-	r.expect(consume, ask("everybody"), "ok")
 
-	postgres.Stop()
-	r.expect(consume, ask("everybody"), "ok* ok* ok*")
-	postgres.Start()
-	charges := history + 4
-	expectRecovery(t, func() error {
+	r := serve(t, postgres.URL, redis.URL, everybody, "--deadline", defaultDeadline)
+	awaitWhole(r)
+	charges := history
+	lightTraffic := func() tally {
 		got := tally{r.insist(ask("everybody")): 1}
 		charges += got.allowed()
 		got[r.insist(ask("wide"))]++
-		return unless(got["ok"] == 2, "got %v", got)
-	})
-
-	awaitWhole(r)
-	d, err := r.try(peek, ask("everybody"))
-	must(t, err)
-	if d.Degraded || d.Limits[0].Used != int64(charges) {
-		t.Errorf("got %+v, want %d used", d, charges)
+		return got
 	}
+	normal := func() error {
+		got := lightTraffic()
+		return unless(got["ok"] == 2, "got %v", got)
+	}
+	await(t, normal)
+
+	postgres.Stop()
+	await(t, func() error { return unless(lightTraffic()["ok*"] == 2, "no call is allowed in the outage") })
+	postgres.Start()
+	expectRecovery(t, normal)
+	awaitWhole(r)
+	expectStored(t, postgres.URL, "everybody", charges)
+	await(t, func() error {
+		counter, err := r.counter("everybody")
+		return unless(err == nil && counter.Used == int64(charges), "got %+v, %v, want %d used", counter, err, charges)
+	})
 }
 
 // multiplyTheOnlyCharge turns the one charge in a database into so many, and raises its fixed window to match.

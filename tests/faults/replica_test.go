@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,6 +32,9 @@ type replica struct {
 	web  *http.Client
 	args []string
 }
+
+// defaultDeadline is freqcap's own, for the tests that show what fits within it.
+const defaultDeadline = "500ms"
 
 // launch starts a replica without waiting for it. Its deadline is generous, unless flags say otherwise.
 func launch(t *testing.T, postgres, redis, policies string, flags ...string) *replica {
@@ -207,8 +211,9 @@ func verdict(d client.Decision, err error) string {
 }
 
 // counter returns how a key stands: in the ledger, if its policy is durable.
-func (r *replica) counter(policy, key string) (limit client.Limit, err error) {
-	err = r.call(http.MethodGet, "/v1/counters?policy="+policy+"&key="+key, nil, &limit)
+func (r *replica) counter(policy string, key ...string) (limit client.Limit, err error) {
+	query := url.Values{"policy": {policy}, "key": key}
+	err = r.call(http.MethodGet, "/v1/counters?"+query.Encode(), nil, &limit)
 	return limit, err
 }
 
