@@ -116,7 +116,7 @@ func (s *Stores) refillFrom(
 			return after, false, err
 		}
 		if len(accounts) < rowsPerPage {
-			err := s.replaceNote(ctx, r.oldNote, r.note)
+			err := s.finishRefill(ctx, r)
 			return after, err == nil, err
 		}
 		after = accounts[len(accounts)-1].CounterID
@@ -124,6 +124,17 @@ func (s *Stores) refillFrom(
 			return after, false, nil
 		}
 	}
+}
+
+// finishRefill leaves the note of a refill whose rows are all synced. A call that is pending under a new shape may have
+// been judged by a counter that was still empty, so it is resolved before the note could let it become owed.
+func (s *Stores) finishRefill(ctx context.Context, r refill) error {
+	if r.policy != nil {
+		if err := s.resolveUpTo(ctx, r.policy.Series, r.policy.Shape); err != nil {
+			return err
+		}
+	}
+	return s.replaceNote(ctx, r.oldNote, r.note)
 }
 
 // liveAmong returns the rows that may hold usage.

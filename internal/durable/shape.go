@@ -110,13 +110,7 @@ func (s *Stores) drain(ctx context.Context, p *policy.Policy) error {
 		return err
 	}
 	if !slices.Contains(notes.Values(), noteOf(p.Stamp, drained)) {
-		lists, err := s.redis.Lists(ctx)
-		if err != nil {
-			return err
-		}
-		isEarlier := func(pending counter.Pending) bool { return pending.Series == p.Series && pending.Shape < p.Shape }
-		// A recount only delays the sync that follows, which the ledger does not wait for.
-		if err := s.resolveWhere(ctx, lists, isEarlier); err != nil && !errors.Is(err, ledger.ErrRecounting) {
+		if err := s.resolveUpTo(ctx, p.Series, p.Shape-1); err != nil {
 			return err
 		}
 		if err := s.addNote(ctx, noteOf(p.Stamp, drained)); err != nil {
@@ -125,6 +119,19 @@ func (s *Stores) drain(ctx context.Context, p *policy.Policy) error {
 	}
 	s.drained.Store(p.Shape, true)
 	return nil
+}
+
+// resolveUpTo resolves the pending charges of a series that were made under this shape or an earlier one.
+func (s *Stores) resolveUpTo(ctx context.Context, series, shape int64) error {
+	lists, err := s.redis.Lists(ctx)
+	if err != nil {
+		return err
+	}
+	err = s.resolveWhere(ctx, lists, func(p counter.Pending) bool { return p.Series == series && p.Shape <= shape })
+	if errors.Is(err, ledger.ErrRecounting) {
+		return nil // a recount only delays the sync that follows
+	}
+	return err
 }
 
 func (s *Stores) addNote(ctx context.Context, note string) error { return s.replaceNote(ctx, "", note) }
