@@ -65,12 +65,18 @@ func (s *Stores) newAdjusting(adjustment *limiter.Adjustment) *adjusting {
 		t.Call.Guard = &counter.Guard{Key: call.Guard.Key, Expect: j.Lookup.LedgerHolds, Value: call.Guard.Value}
 		t.syncs = append(t.syncs, &rowSync{Row: call.Guard.Key.Row()})
 	}
+	t.Call.Dry = !j.ledgerGuards
 	for i := range call.Items {
-		if it := &call.Items[i]; it.Policy.Durable && it.Writes() {
+		it := &call.Items[i]
+		if !it.Policy.Durable {
+			continue
+		}
+		t.Call.Dry = t.Call.Dry && !it.Writes()
+		// The repeat of a settle or refund writes nothing, but the first may have died before its sync ended.
+		if it.Writes() || j.Lookup.InLedger {
 			t.syncs = append(t.syncs, &rowSync{Row: it.Row(), Item: look(it.Policy, it.Key)})
 		}
 	}
-	t.Call.Dry = len(t.syncs) == 0
 	if j.Lookup.RedisSilent { // it is not waited for a second time
 		t.syncs, t.Stale = nil, true
 	}
@@ -85,7 +91,7 @@ func (s *Stores) adjustInLedger(ctx context.Context, group []*adjusting) {
 	)
 	onlyReads := make([]bool, len(group))
 	for i, j := range group {
-		tasks, onlyReads[i] = append(tasks, j.task), j.task.Call.Dry
+		tasks, onlyReads[i] = append(tasks, j.task), !j.task.writes()
 		// A task that writes finds out about owed charges when it fences its rows.
 		if !j.Lookup.RedisSilent && (onlyReads[i] || s.hasUndrainedShape(&j.Call)) {
 			rows = append(rows, rowsOf(&j.task.Call)...)

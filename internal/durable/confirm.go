@@ -112,9 +112,9 @@ func (s *Stores) clearTheWay(ctx context.Context, attempts []*attempt) {
 		rows    []counter.Row
 	)
 	for _, a := range attempts {
-		if a.redis != silent && (a.Call.Owed || s.hasUndrainedShape(&a.Call)) {
+		if a.redis != silent && (a.Call.Owed || s.hasUndrainedShape(&a.task.Call)) {
 			waiting = append(waiting, a)
-			rows = append(rows, rowsOf(&a.Call)...)
+			rows = append(rows, rowsOf(&a.task.Call)...)
 		}
 	}
 	if len(waiting) == 0 {

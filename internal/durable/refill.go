@@ -9,6 +9,7 @@ import (
 
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
+	"github.com/freqcap/freqcap/internal/receipt"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -20,7 +21,14 @@ const (
 )
 
 // refills remembers how far each refill under way has come, by the note that it will leave. Only refill touches it.
-type refills map[string]store.CounterID
+type refills map[string]progress
+
+type progress struct {
+	// after is the last row that has been seen to.
+	after store.CounterID
+	// startsAt is when the refill may start, on the real clock.
+	startsAt int64
+}
 
 // refill is one thing that Redis may lack: all rows after a loss, or those of a policy that has taken a new shape.
 type refill struct {
@@ -68,30 +76,34 @@ func (s *Stores) refill(ctx context.Context, workFor time.Duration) (first error
 	if err != nil {
 		return err
 	}
-	progress, stopAt := refills{}, time.Now().Add(workFor)
+	underWay, stopAt := refills{}, time.Now().Add(workFor)
 	for _, r := range due {
-		after, isBegun := s.refills[r.note]
+		p, isBegun := s.refills[r.note]
 		if !isBegun {
-			after = r.start()
+			p = s.beginRefill(r)
 		}
-		after, isDone, err := s.refillFrom(ctx, r, after, stopAt)
+		var isDone bool
+		if s.realNow() >= p.startsAt {
+			p.after, isDone, err = s.refillFrom(ctx, r, p.after, stopAt)
+			first = cmp.Or(first, err)
+		}
 		if !isDone {
-			progress[r.note] = after
+			underWay[r.note] = p
 		}
-		first = cmp.Or(first, err)
 	}
-	s.refills = progress
+	s.refills = underWay
 	return first
 }
 
-// start returns an id before the refill's first row. Receipts are left out: Redis keeps them only for minutes.
-func (r refill) start() store.CounterID {
+// beginRefill returns the progress of a refill that has done nothing yet. After a loss it waits for the calls under
+// way, as one whose charge was lost may still commit.
+func (s *Stores) beginRefill(r refill) progress {
+	if r.policy == nil {
+		return progress{after: store.CounterID{Series: store.ReceiptSeries - 1}, startsAt: s.due()}
+	}
 	// No key is this large, as keys are UTF-8.
 	const pastEveryKey = "\xff"
-	if r.policy == nil {
-		return store.CounterID{Series: store.ReceiptSeries, Key: pastEveryKey}
-	}
-	return store.CounterID{Series: r.policy.Series - 1, Key: pastEveryKey}
+	return progress{after: store.CounterID{Series: r.policy.Series - 1, Key: pastEveryKey}}
 }
 
 // refillFrom syncs the live rows that follow one, for at least a page and then until stopAt. It returns the last row
@@ -137,13 +149,20 @@ func (s *Stores) finishRefill(ctx context.Context, r refill) error {
 	return s.replaceNote(ctx, r.oldNote, r.note)
 }
 
-// liveAmong returns the rows that may hold usage.
+// liveAmong returns the counters that may hold usage, and the receipts that Redis may have wrong.
 func (s *Stores) liveAmong(accounts []store.Account) (ids []store.CounterID) {
 	set, since := s.config.Catalog.Policies(), s.now()-counter.Grace
 	for _, a := range accounts {
-		if a.MayBeLive(set.OfSeries(a.Series), since) {
+		if a.MayBeLive(set.OfSeries(a.Series), since) || concernsRedis(a.Receipt, since) {
 			ids = append(ids, a.CounterID)
 		}
 	}
 	return ids
+}
+
+// concernsRedis reports whether a stored receipt is recent, so that Redis should have it, or has been refunded, so that
+// a Redis that went back in time may take its id for bound.
+func concernsRedis(text string, now int64) bool {
+	r, _ := receipt.ParseLive(text, now)
+	return r != nil && (r.At > now-receipt.ShortestLife || r.Binding == 0)
 }

@@ -74,10 +74,7 @@ func (w *world) call(c call) ending {
 	if answered {
 		got = w.resultOf(c, &answer)
 	}
-	got.step, got.mayMissID = w.steps, c.id > 0 && answer.Decision.Degraded && w.failing == ledgerFails && w.epoch > 0
-	if got.mayMissID {
-		w.history.disturb()
-	}
+	got.step = w.steps
 	w.note("%+v comes to %+v (%s, %v)", c, got, answer.Decision.Reason, answer.Err)
 	w.history.end(entry, got)
 	return got.ending

@@ -84,6 +84,9 @@ func (w *world) loseKeys() {
 	}
 	check(w.keyspace.Load(&state))
 	w.epoch++
+	for _, a := range w.activities {
+		a.metLoss = true
+	}
 	w.history.disturb()
 	w.seen.add("lost keys")
 }

@@ -32,8 +32,6 @@ type result struct {
 	isExact bool
 	// wasDenied marks a consume that on_error refused.
 	wasDenied bool
-	// mayMissID is true if Redis answered alone after it had lost keys. A refill brings no receipts back.
-	mayMissID bool
 	// step is when the answer came.
 	step int
 	// isExcused is true if other calls or faults may have made Redis too high for a moment.
@@ -107,7 +105,7 @@ func (a account) next(c call, r result, limit int64) []any {
 		return []any{a, a.after(c)}
 	case r.ending == done && a.explainsDone(c, r, isNewCharge, limit):
 		return []any{a.after(c)}
-	case r.ending == done || a.calls[c.id].isBound && !r.mayMissID:
+	case r.ending == done || a.calls[c.id].isBound:
 		return nil
 	case r.ending == refused && a.fits(c, limit) && !r.isExcused:
 		return nil

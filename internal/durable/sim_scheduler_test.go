@@ -21,7 +21,13 @@ type activity struct {
 	isReady func() bool
 	wakesAt int
 	ended   bool
+	// metLoss is true if Redis lost keys while the activity was under way.
+	metLoss bool
 }
+
+// mustBeTimely reports whether the activity may not become overdue. A call that loses its charge in Redis and then
+// outstays its time has met two failures at once.
+func (a *activity) mustBeTimely() bool { return a.metLoss && strings.HasPrefix(a.name, "call#") }
 
 // killed unwinds the activities of a replica that is killed.
 type killed struct{}
@@ -82,7 +88,7 @@ func (w *world) runUntilIdle() {
 		if w.steps > mostSteps {
 			panic(fmt.Sprintf("seed %d does not end:\n%s", w.seed, strings.Join(w.log[len(w.log)-min(len(w.log), 80):], "\n")))
 		}
-		if w.chance(3) {
+		if w.chance(3) && !slices.ContainsFunc(w.activities, (*activity).mustBeTimely) {
 			w.realTime = w.realTime.Add(2 * simDeadline) // all that is under way is now overdue
 		}
 		w.policyTime = w.policyTime.Add(time.Duration(w.random.IntN(2)) * time.Millisecond)

@@ -14,6 +14,8 @@ type Account struct {
 	Shape, Ends int64
 	// Oldest is policy.Forever if it has no charges.
 	Oldest int64
+	// Receipt is the state of a row that holds a receipt, and empty for a counter.
+	Receipt string
 }
 
 // MayBeLive reports whether the row may hold usage that lasts past an instant, under its policy, which may be nil.
@@ -24,11 +26,13 @@ func (a Account) MayBeLive(p *policy.Policy, at int64) bool {
 // Accounts returns up to limit rows of the ledger that follow one, in key order. It takes no lock.
 func (s *Store) Accounts(ctx context.Context, after CounterID, limit int) ([]Account, error) {
 	return collect(ctx, s.reader, func(rows *sql.Rows) (a Account, err error) {
-		err = rows.Scan(&a.Series, &a.Key, &a.Shape, &a.Ends, &a.Oldest)
+		err = rows.Scan(&a.Series, &a.Key, &a.Shape, &a.Ends, &a.Oldest, &a.Receipt)
 		return a, err
 	}, fmt.Sprintf(`SELECT series, key, shape, ends_at,
-		coalesce((SELECT at FROM charges WHERE series = c.series AND key = c.key ORDER BY series, key, at LIMIT 1), %d)
-		FROM counters c WHERE (series, key) > ($1, $2) ORDER BY series, key LIMIT %d`, policy.Forever, limit), after.Series, []byte(after.Key))
+		coalesce((SELECT at FROM charges WHERE series = c.series AND key = c.key ORDER BY series, key, at LIMIT 1), %d),
+		CASE WHEN series = %d THEN state ELSE '' END
+		FROM counters c WHERE (series, key) > ($1, $2) ORDER BY series, key LIMIT %d`, policy.Forever, ReceiptSeries, limit),
+		after.Series, []byte(after.Key))
 }
 
 // Pruning asks that some counters of one series lose their old charges.
