@@ -133,7 +133,7 @@ func Undo(now int64, ref Ref, it *Item) *Call {
 	if it == nil {
 		return newHomeStep(ref, "undo")
 	}
-	c := newStep(ref.Slot, "undo", ref.encode(), packed(it.Outcome.Charged, it.Member, it.Outcome.Stamp))
+	c := newStep(ref.Slot, "undo", ref.encode(), packed(it.Outcome.Charged, it.Member))
 	c.Now, c.step.item = now, new(*it)
 	return c
 }

@@ -2,9 +2,11 @@ package durable
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/freqcap/freqcap/internal/counter"
+	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/wire"
 )
 
@@ -29,10 +31,13 @@ func (s *Stores) lookAfterRecounts(ctx context.Context, group []*adjusting) {
 	}
 	s.run(ctx, tasks)
 	for i, j := range waiting {
-		if tasks[i].err() != nil {
-			j.forget(s.isDurable)
-		} else {
+		switch err := tasks[i].err(); {
+		case err == nil:
 			j.Call.Merge(&tasks[i].Call, s.isDurable)
+		case errors.Is(err, ledger.ErrRecounting):
+			j.forget(s.isDurable)
+		default: // Redis would decide without the change until the ledger is back
+			j.Err = errUnfinished
 		}
 	}
 }

@@ -16,6 +16,7 @@ var (
 	// errInDoubt is rare: the ledger did not answer, and somebody else has resolved the call meanwhile.
 	errInDoubt = fault.Unavailable.Errorf(
 		"the database did not answer in time, and this call may have been charged; with an id it is safe to repeat")
+	errUnfinished  = fault.Unavailable.Errorf("this was stored, but may not count yet; it is safe to repeat")
 	errInterrupted = fault.Unavailable.Errorf("this call was held up for too long, and was not charged; try again")
 	// errOwed is the error of a task that must wait until its rows' owed charges are stored.
 	errOwed = fault.Unavailable.Errorf("a counter's earlier charges are still being stored; try again shortly")

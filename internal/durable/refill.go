@@ -9,7 +9,6 @@ import (
 
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/policy"
-	"github.com/freqcap/freqcap/internal/receipt"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -124,7 +123,7 @@ func (s *Stores) refillFrom(
 		accounts = slices.DeleteFunc(accounts, func(a store.Account) bool {
 			return r.policy != nil && a.Series != r.policy.Series
 		})
-		if err := cmp.Or(s.syncIDs(ctx, s.liveAmong(accounts))...); err != nil {
+		if err := s.refillRows(ctx, accounts); err != nil {
 			return after, false, err
 		}
 		if len(accounts) < rowsPerPage {
@@ -147,22 +146,4 @@ func (s *Stores) finishRefill(ctx context.Context, r refill) error {
 		}
 	}
 	return s.replaceNote(ctx, r.oldNote, r.note)
-}
-
-// liveAmong returns the counters that may hold usage, and the receipts that Redis may have wrong.
-func (s *Stores) liveAmong(accounts []store.Account) (ids []store.CounterID) {
-	set, since := s.config.Catalog.Policies(), s.now()-counter.Grace
-	for _, a := range accounts {
-		if a.MayBeLive(set.OfSeries(a.Series), since) || concernsRedis(a.Receipt, since) {
-			ids = append(ids, a.CounterID)
-		}
-	}
-	return ids
-}
-
-// concernsRedis reports whether a stored receipt is recent, so that Redis should have it, or has been refunded, so that
-// a Redis that went back in time may take its id for bound.
-func concernsRedis(text string, now int64) bool {
-	r, _ := receipt.ParseLive(text, now)
-	return r != nil && (r.At > now-receipt.ShortestLife || r.Binding == 0)
 }

@@ -120,7 +120,7 @@ func (w *world) compareStores() (violation string) {
 			row, err := r.limiter.Inspect(background, p, key)
 			check(err)
 			used[i] = row.Used
-			if inRedis := w.usedInRedis(p, key); inRedis < row.Used || inRedis > row.Used && w.epoch == 0 {
+			if inRedis := w.usedInRedis(p, key); inRedis != row.Used {
 				violation = fmt.Sprintf("%s is %d in Redis, and %d in the ledger", p.Name, inRedis, row.Used)
 			}
 			if sum := w.sumOfCharges(p); sum != row.Used {

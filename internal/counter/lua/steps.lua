@@ -54,7 +54,8 @@ function steps.undo(now, key, rule, args)
   end
   local used, ends = 0, now
   if rule then
-    local amount, member, stamp = unpack('<ddd', args[2])
+    local amount, member = unpack('<dd', args[2])
+    local stamp = unpack('<d', charge, #charge - 7)
     local state
     used, ends, state = rule.algorithm.open(key, rule, now)
     if amount > 0 then used, ends = rule.algorithm.amend(key, rule, now, -amount, used, ends, state, member, stamp) end

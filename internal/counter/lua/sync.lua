@@ -59,17 +59,24 @@ local function time_of(charge, row)
   return time
 end
 
+-- Adds a pending charge to its counter. If it lands in another window than before, the list says so, for an undo.
+local function add_pending(key, rule, now, row, charge)
+  local member, limit = unpack('<dd', charge, #row + 26)
+  local amount, stamp = unpack('<dd', charge, #charge - 15)
+  if amount <= 0 or limit <= 0 and rule.algorithm.drains then return end
+  local own_rule = setmetatable({ limit = limit }, { __index = rule })
+  local _, _, landed = need('replay')(key, own_rule, now, amount, member, stamp, time_of(charge, row))
+  if landed ~= stamp and not rule.algorithm.drains then
+    list.add(sub(charge, 1, -9) .. pack('<d', landed))
+    list.remove(charge)
+  end
+end
+
 local function rewrite_counter(key, rule, now, row, shape, value, ends, pending)
   local used_before, ends_before = rule.algorithm.open(key, rule, now)
   put(key, value, ends)
   for _, charge in ipairs(pending) do
-    local own_shape, member, limit = unpack('<ddd', charge, #row + 18)
-    local amount, stamp = unpack('<dd', charge, #charge - 15)
-    local keeps_nothing = limit <= 0 and rule.algorithm.drains
-    if own_shape == shape and amount > 0 and not keeps_nothing then
-      local own_rule = setmetatable({ limit = limit }, { __index = rule })
-      need('replay')(key, own_rule, now, amount, member, stamp, time_of(charge, row))
-    end
+    if unpack('<d', charge, #row + 18) == shape then add_pending(key, rule, now, row, charge) end
   end
   local used_after, ends_after = rule.algorithm.open(key, rule, now)
   return pack('<dddd', used_before, ends_before, used_after, ends_after)
