@@ -80,22 +80,27 @@ func (r *Redis) bySlot(calls []*Call) [][]*Call {
 	return groups
 }
 
-// slotOfEachMaster returns one slot that each master serves.
-func (r *Redis) slotOfEachMaster(ctx context.Context) (found []uint16, err error) {
+// master is a server that holds keys, with one of the slots that it serves.
+type master struct {
+	client redis.Cmdable
+	slot   uint16
+}
+
+// masters returns the servers that serve slots. The client's own list would include a master that has failed and been
+// replaced, for as long as the Cluster remembers it.
+func (r *Redis) masters(ctx context.Context) (found []master, err error) {
 	if r.cluster == nil {
-		return []uint16{0}, nil
+		return []master{{client: r.client()}}, nil
 	}
-	// A master that serves only a few scattered slots may be missed.
-	const stride = 16
 	seen := map[*redis.Client]bool{}
-	for slot := uint16(0); slot < slots; slot += stride {
-		master, err := r.cluster.MasterForKey(ctx, listName(slot))
+	for slot := range uint16(slots) {
+		client, err := r.cluster.MasterForKey(ctx, listName(slot))
 		if err != nil {
 			return nil, r.classify(err)
 		}
-		if !seen[master] {
-			seen[master] = true
-			found = append(found, slot)
+		if !seen[client] {
+			seen[client] = true
+			found = append(found, master{client: client, slot: slot})
 		}
 	}
 	return found, nil

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -96,15 +95,11 @@ func (m *Memory) Delete(_ context.Context, names []string) (int64, error) {
 
 // eachMaster visits the servers that hold keys, one at a time.
 func (r *Redis) eachMaster(ctx context.Context, visit func(redis.Cmdable) error) error {
-	if r.cluster == nil {
-		return visit(r.client())
+	masters, err := r.masters(ctx)
+	for i := 0; err == nil && i < len(masters); i++ {
+		err = visit(masters[i].client)
 	}
-	var turn sync.Mutex
-	return r.cluster.ForEachMaster(ctx, func(_ context.Context, master *redis.Client) error {
-		turn.Lock()
-		defer turn.Unlock()
-		return visit(master)
-	})
+	return err
 }
 
 func (r *Redis) failure(err error) error {

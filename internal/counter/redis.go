@@ -128,13 +128,13 @@ func (r *Redis) Verify(ctx context.Context) error {
 
 // Probe returns an error unless every master takes a write.
 func (r *Redis) Probe(ctx context.Context) error {
-	slots, err := r.slotOfEachMaster(ctx)
+	masters, err := r.masters(ctx)
 	if err != nil {
 		return err
 	}
 	var calls []*Call
-	for _, slot := range slots {
-		calls = append(calls, newStep(slot, "replace", "", "probe"), newStep(slot, "replace", "probe", ""))
+	for _, m := range masters {
+		calls = append(calls, newStep(m.slot, "replace", "", "probe"), newStep(m.slot, "replace", "probe", ""))
 	}
 	r.Run(ctx, calls)
 	for _, call := range calls {
