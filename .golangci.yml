@@ -13,6 +13,7 @@ linters:
     - errorlint
     - gocheckcompilerdirectives
     - gocritic
+    - gocyclo
     - intrange
     - nilnesserr
     - nolintlint
@@ -29,6 +30,8 @@ linters:
         - (github.com/jackc/pgx/v5.Tx).Rollback
     gocritic:
       disabled-checks: [ifElseChain, singleCaseSwitch]
+    gocyclo:
+      min-complexity: 15
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -67,6 +70,15 @@ linters:
           deny:
             - {pkg: github.com/freqcap/freqcap/internal/counter, desc: a transport goes through limiter or admin}
             - {pkg: github.com/freqcap/freqcap/internal/store, desc: a transport goes through limiter or admin}
+            - {pkg: github.com/freqcap/freqcap/internal/durable, desc: a transport goes through limiter or admin}
+            - {pkg: github.com/freqcap/freqcap/internal/ledger, desc: a transport goes through limiter or admin}
+        limiter:
+          files: ["**/internal/limiter/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/freqcap/freqcap/internal/durable, desc: the limiter knows the stores only as Counts}
+            - {pkg: github.com/freqcap/freqcap/internal/ledger, desc: the limiter knows the stores only as Counts}
+            - {pkg: github.com/freqcap/freqcap/internal/store, desc: the limiter knows the stores only as Counts}
         sql:
           files: ["**/internal/**/*.go", "**/cmd/**/*.go", "!**/internal/store/**", "!**/internal/testenv/*.go", "!$test"]
           list-mode: lax
@@ -90,6 +102,20 @@ linters:
 
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These functions are older than the limit on complexity. Take one off the list when you rework it.
+      - linters: [gocyclo]
+        path: internal/audit/
+        text: \.(guessKeys|addDecision|breach|windows)`
+      - linters: [gocyclo]
+        path: internal/policy/
+        text: (\.inspect|\.limit|`glossJoined)`
+      - linters: [gocyclo]
+        path: internal/(console|counter|request)/
+        text: (\(\*Console\)\.edit|`parseRedisURL|`checkCall)`
+      - linters: [gocyclo]
+        path: tests/engine/
+        text: \((\*model\)\.consume|\*timeline\)\.call)`
 
 formatters:
   enable: [gofmt]

@@ -31,7 +31,9 @@ func failedRequests(err error) int {
 
 // batch answers each request of a batch with a decision or a problem, and counts the problems. If it returns an
 // error it has counted none.
-func (a *API) batch(r *http.Request, caller *catalog.Caller, decisions *limiter.Buffer, body, out []byte) ([]byte, error) {
+func (a *API) batch(
+	r *http.Request, caller *catalog.Caller, decisions *limiter.Buffer, body, out []byte,
+) ([]byte, error) {
 	mistakes, err := a.readBatch(caller, decisions, body)
 	if err != nil {
 		return nil, err

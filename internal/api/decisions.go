@@ -102,7 +102,9 @@ func single(op wire.Op) decider {
 	}
 }
 
-func decide(ctx context.Context, caller *catalog.Caller, decisions *limiter.Buffer, req *wire.Request) (*wire.Decision, error) {
+func decide(
+	ctx context.Context, caller *catalog.Caller, decisions *limiter.Buffer, req *wire.Request,
+) (*wire.Decision, error) {
 	if err := caller.Permit(req); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,8 @@ func (r *reconciling) checkEviction(ctx context.Context) {
 	}
 }
 
-// eachAccount walks the ledger from the cursor, a page at a time, and leaves the cursor at its start if it gets through.
+// eachAccount walks the ledger from the cursor, a page at a time, and leaves the cursor at its start if it gets
+// through.
 func (p *pass) eachAccount(ctx context.Context, visit func([]store.Account) error) error {
 	after := cmp.Or(p.cursor, store.CounterID{Series: -1})
 	for {
@@ -116,8 +117,8 @@ func (r *reconciling) fromRedis(ctx context.Context, names []string) error {
 	return cmp.Or(r.compare(ctx, ids), r.rest(ctx))
 }
 
-// lifeUnder returns the expiry for a key that lacks one. The policy is nil for a receipt, for strikes, and for a counter
-// that no policy reads any more.
+// lifeUnder returns the expiry for a key that lacks one. The policy is nil for a receipt, for strikes, and for a
+// counter that no policy reads any more.
 func (r *reconciling) lifeUnder(p *policy.Policy) int64 {
 	switch {
 	case p == nil:

@@ -56,7 +56,7 @@ type Call struct {
 	// Conflict is true if the guard stopped the call. Found is then the stored receipt, if any.
 	Conflict bool
 	Found    string
-	// Owed is true if the call has a Listing, and the ledger is owed a charge on one of its rows.
+	// Owed is true if the call has a Listing, and the ledger may be owed a charge on one of its rows.
 	Owed bool
 }
 

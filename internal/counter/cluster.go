@@ -43,7 +43,8 @@ func (k ReceiptKey) slot() uint16 {
 	return slotOf(k.appendTo(buffer[:0]))
 }
 
-// listName returns the key of a slot's pending list, without a prefix. Its tag is the least number that falls in the slot.
+// listName returns the key of a slot's pending list, without a prefix. Its tag is the least number that falls in the
+// slot.
 func listName(slot uint16) string { return listNames()[slot] }
 
 var listNames = sync.OnceValue(func() []string {

@@ -61,7 +61,11 @@ func (s *Stores) completeReceipts(ctx context.Context, group []*adjusting) {
 		if isMoved {
 			t := &task{}
 			t.Call.Now = j.Call.Now
-			t.Call.Guard = &counter.Guard{Key: j.Call.Guard.Key, Expect: committed.Receipt(), Value: completed.Receipt()}
+			t.Call.Guard = &counter.Guard{
+				Key:    j.Call.Guard.Key,
+				Expect: committed.Receipt(),
+				Value:  completed.Receipt(),
+			}
 			tasks = append(tasks, t)
 		}
 	}

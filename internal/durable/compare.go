@@ -48,7 +48,8 @@ const (
 	ledgerStands
 	// completed: the repeat has stored the earlier call, and gets that call's answer.
 	completed
-	// owed: the ledger is silent. Redis's allow stands, degraded, once the call is marked in Redis as owed to the ledger.
+	// owed: the ledger is silent. Redis's allow stands, degraded, once the call is marked in Redis as owed to the
+	// ledger.
 	owed
 	// unconfirmed: the ledger is silent, and nothing was charged. Redis's answer stands, degraded.
 	unconfirmed

@@ -57,8 +57,9 @@ func (s *Stores) Decide(ctx context.Context, deadline time.Time, plans []*limite
 	}
 }
 
-// count has Redis decide every counter, and list the durable charges as pending. Where Redis is silent, on_error decides
-// the counters that are not durable. It returns an attempt for each plan that has durable counters and has not failed.
+// count has Redis decide every counter, and list the durable charges as pending. Where Redis is silent, on_error
+// decides the counters that are not durable. It returns an attempt for each plan that has durable counters and has not
+// failed.
 func (s *Stores) count(ctx context.Context, plans []*limiter.Plan, isRetry bool) []*attempt {
 	var (
 		attempts []*attempt
@@ -138,8 +139,8 @@ func (s *Stores) list(a *attempt) {
 	call.Listing = &a.listing
 }
 
-// isSilence looks at the error of a plan's call. It reports true, and clears it, if Redis was out of reach. It makes any
-// other the plan's own error.
+// isSilence looks at the error of a plan's call. It reports true, and clears it, if Redis was out of reach. It makes
+// any other the plan's own error.
 func isSilence(p *limiter.Plan) bool {
 	switch err := p.Call.Err; {
 	case errors.Is(err, counter.ErrOverloaded):

@@ -12,7 +12,9 @@ import (
 )
 
 var (
-	errNoRedis = fault.Unavailable.Errorf("Redis is out of reach, so this may not have been stored; it is safe to repeat")
+	errNoRedis = fault.Unavailable.Errorf(
+		"Redis is out of reach, so this may not have been stored; it is safe to repeat",
+	)
 	// errInDoubt is rare: the ledger did not answer, and somebody else has resolved the call meanwhile.
 	errInDoubt = fault.Unavailable.Errorf(
 		"the database did not answer in time, and this call may have been charged; with an id it is safe to repeat")

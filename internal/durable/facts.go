@@ -46,8 +46,8 @@ func (a *attempt) ledgerAnswer() answer {
 	return refuses
 }
 
-// sameCharges reports whether both stores charged the same amounts to the same windows. Their usage may still differ, as
-// racing calls can reach them in different orders.
+// sameCharges reports whether both stores charged the same amounts to the same windows. Their usage may still differ,
+// as racing calls can reach them in different orders.
 func sameCharges(inRedis, inLedger []counter.Item) bool {
 	for i := range inRedis {
 		a, b := inRedis[i].Outcome, inLedger[i].Outcome

@@ -18,7 +18,8 @@ func guardOf(key counter.ReceiptKey, r *receipt.Receipt) *counter.Guard {
 }
 
 // itemsOf returns the items of a receipt's call, and reports whether today's policies still count all its durable
-// charges in the same shape. An item whose policy has gone or changed shape has only as much of it as the receipt keeps.
+// charges in the same shape. An item whose policy has gone or changed shape has only as much of it as the receipt
+// keeps.
 func (s *Stores) itemsOf(r *receipt.Receipt) (items []counter.Item, areCurrent bool) {
 	areCurrent = true
 	for i := range r.Charges {

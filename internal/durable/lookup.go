@@ -13,12 +13,13 @@ import (
 	"github.com/freqcap/freqcap/internal/receipt"
 )
 
-// FindReceipts implements limiter.Counts. The receipt of a call that met a durable policy is the ledger's. If only Redis
-// has it, its call is still pending, and is resolved first.
+// FindReceipts implements limiter.Counts. The receipt of a call that met a durable policy is the ledger's. If only
+// Redis has it, its call is still pending, and is resolved first.
 func (s *Stores) FindReceipts(ctx context.Context, deadline time.Time, adjustments []*limiter.Adjustment) {
 	ctx = context.WithoutCancel(ctx)
 	s.findInRedis(ctx, adjustments)
-	asking := slices.DeleteFunc(slices.Clone(adjustments), func(j *limiter.Adjustment) bool { return !s.mayBeInLedger(j) })
+	needsNoLedger := func(j *limiter.Adjustment) bool { return !s.mayBeInLedger(j) }
+	asking := slices.DeleteFunc(slices.Clone(adjustments), needsNoLedger)
 	if len(asking) > 0 {
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
@@ -97,8 +98,8 @@ func chooseReceipt(j *limiter.Adjustment) error {
 	return nil
 }
 
-// findPending resolves the durable calls whose receipts only Redis has, and then looks in the ledger again. One that was
-// owed is there by then. Any other was never allowed, and is now void.
+// findPending resolves the durable calls whose receipts only Redis has, and then looks in the ledger again. One that
+// was owed is there by then. Any other was never allowed, and is now void.
 func (s *Stores) findPending(ctx context.Context, adjustments []*limiter.Adjustment) {
 	var (
 		waiting  []*limiter.Adjustment
@@ -107,7 +108,8 @@ func (s *Stores) findPending(ctx context.Context, adjustments []*limiter.Adjustm
 	for _, j := range adjustments {
 		if j.Err == nil && j.Receipt != nil && j.Receipt.IsDurable() && !j.Lookup.InLedger {
 			waiting = append(waiting, j)
-			pendings = append(pendings, s.recordOf(receipt.KeyOf(&j.Event.Request), j.Event.Op, j.Receipt).Pendings()...)
+			record := s.recordOf(receipt.KeyOf(&j.Event.Request), j.Event.Op, j.Receipt)
+			pendings = append(pendings, record.Pendings()...)
 			j.Receipt = nil
 		}
 	}

@@ -38,7 +38,11 @@ func readAll[T any](ctx context.Context, redis Redis, pages []*counter.Page[T], 
 var errEnough = errors.New("enough has been read")
 
 // readOnce reads pages in one round trip, and returns what they hold and the pages that follow them.
-func readOnce[T any](ctx context.Context, redis Redis, pages []*counter.Page[T]) (values []T, next []*counter.Page[T], err error) {
+func readOnce[T any](
+	ctx context.Context,
+	redis Redis,
+	pages []*counter.Page[T],
+) (values []T, next []*counter.Page[T], err error) {
 	calls := make([]*counter.Call, len(pages))
 	for i, page := range pages {
 		calls[i] = page.Call

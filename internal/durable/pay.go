@@ -28,7 +28,8 @@ func (s *Stores) pay(ctx context.Context, texts []string) error {
 		drops = append(drops, counter.DropRecord(own[0], min(record.Receipt.Ends, s.now()+receipt.ShortestLife)))
 	}
 	steps := append(counter.UnlistPaid(refs, s.redis.Clustered()), drops...)
-	// What has been stored is unlisted even if the caller's time is up, or the next caller would start from the same place.
+	// What has been stored is unlisted even if the caller's time is up, or the next caller would start from the same
+	// place.
 	s.runInRedis(context.WithoutCancel(ctx), steps)
 	return cmp.Or(err, firstError(steps))
 }

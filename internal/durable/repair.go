@@ -47,7 +47,8 @@ func (r *repair) orVoid() *repair {
 	return r
 }
 
-// refundExcess plans to lower the counters that are not durable to what the final items were charged, or else to nothing.
+// refundExcess plans to lower the counters that are not durable to what the final items were charged, or else to
+// nothing.
 func (r *repair) refundExcess(final []counter.Item) *repair {
 	r.refunds = make([]*counter.Call, len(r.charged))
 	for i := range r.charged {

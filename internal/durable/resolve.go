@@ -90,8 +90,8 @@ func (s *Stores) syncOrUnlist(ctx context.Context, refs []counter.Ref, rows []co
 	return err
 }
 
-// refundVolatile returns the call that takes back what a void call charged to counters that are not durable, so that its
-// repeat does not charge them twice. Only the task that declares the call's receipt void runs it, so it runs once.
+// refundVolatile returns the call that takes back what a void call charged to counters that are not durable, so that
+// its repeat does not charge them twice. Only the task that declares the call's receipt void runs it, so it runs once.
 func (s *Stores) refundVolatile(text string) *counter.Call {
 	call := &counter.Call{Now: s.now()}
 	r, err := receipt.Parse(text)

@@ -48,7 +48,8 @@ func (n shapeNotes) ask(r *receipt.Receipt) (steps []*counter.Call) {
 	return steps
 }
 
-// areFilled reports whether each of a receipt's durable charges is in the latest shape of its policy, and that is filled.
+// areFilled reports whether each of a receipt's durable charges is in the latest shape of its policy, and that is
+// filled.
 func (n shapeNotes) areFilled(r *receipt.Receipt) bool {
 	for _, c := range r.Charges {
 		if !c.Durable {

@@ -109,8 +109,8 @@ func (w *world) resultOf(c call, answer *limiter.Answer) result {
 	return result{ending: done}
 }
 
-// compareStores checks, once the stores are whole, that each counter in Redis is its row, and that the row is the sum of
-// its charges. It adds what they hold to the history.
+// compareStores checks, once the stores are whole, that each counter in Redis is its row, and that the row is the sum
+// of its charges. It adds what they hold to the history.
 func (w *world) compareStores() (violation string) {
 	r := w.replicas[0]
 	var used usage

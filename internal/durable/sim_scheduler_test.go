@@ -86,13 +86,15 @@ func (w *world) runUntilIdle() {
 	for len(w.activities) > 0 {
 		w.steps++
 		if w.steps > mostSteps {
-			panic(fmt.Sprintf("seed %d does not end:\n%s", w.seed, strings.Join(w.log[len(w.log)-min(len(w.log), 80):], "\n")))
+			lastLines := w.log[max(0, len(w.log)-80):]
+			panic(fmt.Sprintf("seed %d does not end:\n%s", w.seed, strings.Join(lastLines, "\n")))
 		}
 		if w.chance(3) && !slices.ContainsFunc(w.activities, (*activity).mustBeTimely) {
 			w.realTime = w.realTime.Add(2 * simDeadline) // all that is under way is now overdue
 		}
 		w.policyTime = w.policyTime.Add(time.Duration(w.random.IntN(2)) * time.Millisecond)
-		if w.current = w.choose(); w.current != nil {
+		w.current = w.choose()
+		if w.current != nil {
 			_, goesOn := w.current.resume()
 			w.current.ended = !goesOn
 		}

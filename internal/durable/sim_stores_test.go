@@ -247,7 +247,12 @@ func (b *simBooks) Find(_ context.Context, ids []store.ChargeID) (found map[stor
 	return found, err
 }
 
-func (b *simBooks) History(_ context.Context, id store.CounterID, since int64, limit int) (all []store.Charge, err error) {
+func (b *simBooks) History(
+	_ context.Context,
+	id store.CounterID,
+	since int64,
+	limit int,
+) (all []store.Charge, err error) {
 	err = b.use(false, func(books store.Books) (err error) {
 		all, err = books.History(background, id, since, limit)
 		return err

@@ -130,7 +130,13 @@ func newWorld(e *engines, seed uint64, seen *tally) *world {
 
 func (w *world) version(name string, series int64, actions ...string) store.PolicyVersion {
 	return store.PolicyVersion{
-		Spec:  policy.Spec{Name: name, Action: actions, Limit: policy.Amount(w.limit), Per: "day", Algorithm: w.algorithm},
+		Spec: policy.Spec{
+			Name:      name,
+			Action:    actions,
+			Limit:     policy.Amount(w.limit),
+			Per:       "day",
+			Algorithm: w.algorithm,
+		},
 		Stamp: policy.Stamp{Version: 1, Series: series, Shape: series},
 	}
 }

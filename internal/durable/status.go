@@ -56,8 +56,10 @@ func (s *Stores) Whole(ctx context.Context) bool {
 // hasOverdue reports whether a charge or a fence has outstayed its time, or that cannot be told.
 func (s *Stores) hasOverdue(ctx context.Context, lists []uint16) bool {
 	now := s.realNow()
-	return hasAny(ctx, s.redis, pagesOf(lists, counter.ReadPending), func(p counter.Pending) bool { return p.Due < now }) ||
-		hasAny(ctx, s.redis, pagesOf(lists, counter.ReadFences), func(f counter.StandingFence) bool { return f.Due < now })
+	isLatePending := func(p counter.Pending) bool { return p.Due < now }
+	isLateFence := func(f counter.StandingFence) bool { return f.Due < now }
+	return hasAny(ctx, s.redis, pagesOf(lists, counter.ReadPending), isLatePending) ||
+		hasAny(ctx, s.redis, pagesOf(lists, counter.ReadFences), isLateFence)
 }
 
 func hasAny[T any](ctx context.Context, redis Redis, pages []*counter.Page[T], wanted func(T) bool) bool {

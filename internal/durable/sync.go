@@ -15,8 +15,8 @@ import (
 //  2. Look up which of those the ledger has, and commit.
 //  3. Rewrite the counter as the row plus the charges that are still pending, and lift the fence.
 //
-// The fence keeps committed charges on the list, so the rewrite loses none however late it comes. If it never comes, the
-// fence stays, and tells a sweep that the row needs a sync.
+// The fence keeps committed charges on the list, so the rewrite loses none however late it comes. If it never comes,
+// the fence stays, and tells a sweep that the row needs a sync.
 
 // mostOwedInASync bounds the owed charges that a rewrite adds to a row. Any more must be stored first.
 const mostOwedInASync = 1000
@@ -55,7 +55,8 @@ func (s *Stores) fence(ctx context.Context, tasks []*task) fences {
 		for i := 0; t.Call.Err == nil && i < len(t.syncs); i++ {
 			sync := t.syncs[i]
 			if byRow[sync.Row] == nil {
-				byRow[sync.Row] = &fencedRow{Truth: counter.Truth{Row: sync.Row, Item: sync.Item}, mostOwed: mostOwedInASync}
+				truth := counter.Truth{Row: sync.Row, Item: sync.Item}
+				byRow[sync.Row] = &fencedRow{Truth: truth, mostOwed: mostOwedInASync}
 				f.rows = append(f.rows, byRow[sync.Row])
 			}
 			row := byRow[sync.Row]

@@ -72,7 +72,8 @@ func (l *Ledger) recountApart(p *policy.Policy, key policy.Key, since int64) {
 	l.recounts.launch(id, func(ctx context.Context) {
 		err := l.recountLong(ctx, p, id, since)
 		if err != nil && l.recounts.life.Err() == nil {
-			l.log.Warn("a long recount failed, and starts again when its counter is next used", "policy", p.Name, "error", err)
+			l.log.Warn("a long recount failed, and starts again when its counter is next used",
+				"policy", p.Name, "error", err)
 		}
 	})
 }

@@ -48,7 +48,8 @@ func (r *row) set(shape int64, s counter.State) {
 // isCounted reports whether the row's state takes in all its charges, in this shape.
 func (r *row) isCounted(shape int64) bool { return r.Shape == shape || r.Shape == 0 }
 
-// uncount leaves the row to be recounted. A recount that began before this sees by the new number that it is out of date.
+// uncount leaves the row to be recounted. A recount that began before this sees by the new number that it is out of
+// date.
 func (r *row) uncount() { r.set(-1-rand.Int64N(1<<62), r.state()) }
 
 // Begin opens the entries' rows, locked if anything is to be written, and recounts those that need it. It gives an

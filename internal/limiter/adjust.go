@@ -41,7 +41,8 @@ func (l *Limiter) adjustFirst(ctx context.Context, queue []*attempt) []*attempt 
 	round, deadline := queue[:size], l.newDeadline()
 	for try := 0; try < maxAdjustTries && len(round) > 0; try++ {
 		l.adjustTogether(ctx, deadline, round)
-		round = slices.DeleteFunc(round, func(a *attempt) bool { return !errors.Is(a.Err, ErrRaced) && !a.isOutdated() })
+		isOver := func(a *attempt) bool { return !errors.Is(a.Err, ErrRaced) && !a.isOutdated() }
+		round = slices.DeleteFunc(round, isOver)
 		if slices.ContainsFunc(round, (*attempt).isOutdated) {
 			l.refreshPolicies(ctx, deadline)
 		}

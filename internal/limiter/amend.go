@@ -106,7 +106,8 @@ func (l *Limiter) wanted(j *adjustment, in *policy.Input, kind amendment) (items
 			return nil, err
 		}
 		l.takePresentLimits(items[first:], p, *in, j.Event.At)
-		// A hold ends with its settle. And had a shadow policy that would refuse been enforced, it would have no charge.
+		// A hold ends with its settle. And had a shadow policy that would refuse been enforced, it would have no
+		// charge.
 		if p.Algorithm == policy.Concurrency || j.Receipt.WouldRefuse(p.Name) {
 			for i := first; i < len(items); i++ {
 				items[i].Amount = 0

@@ -99,7 +99,8 @@ func (r *trips) Run(ctx context.Context, calls []*counter.Call) {
 func TestTheRequestsOfABatchShareTheirRoundTrips(t *testing.T) {
 	w, runner := embedded(t), &trips{Redis: counter.NewMemory()}
 	policies := w.replica().apply(batchPolicies...).catalog
-	l := limiter.New(limiter.Config{Catalog: policies, Counts: durable.New(durable.Config{Catalog: policies, Redis: runner})})
+	stores := durable.New(durable.Config{Catalog: policies, Redis: runner})
+	l := limiter.New(limiter.Config{Catalog: policies, Counts: stores})
 	for action, layout := range map[string]func(user, step int) int{
 		"a": func(user, step int) int { return 3*user + step },
 		"b": func(user, step int) int { return user + 20*step },

@@ -13,8 +13,8 @@ import (
 
 // Counts is where the counters are kept. It is all that the limiter knows of the stores.
 //
-// Each method leaves its results in its arguments, and returns by the deadline even if a store hangs. Once it has begun,
-// the end of ctx does not stop it, as a call that was cut off halfway would stay charged.
+// Each method leaves its results in its arguments, and returns by the deadline even if a store hangs. Once it has
+// begun, the end of ctx does not stop it, as a call that was cut off halfway would stay charged.
 type Counts interface {
 	// Decide runs consumes, peeks and records, in order.
 	Decide(ctx context.Context, deadline time.Time, plans []*Plan)

@@ -147,7 +147,8 @@ func (a *attempt) addLimit(s standing) {
 	d.Limits = append(d.Limits, limit)
 }
 
-// memoryFor returns the parts of the next limit's key, and room for its numbers. The usual first one takes no new memory.
+// memoryFor returns the parts of the next limit's key, and room for its numbers. The usual first one takes no new
+// memory.
 func (a *attempt) memoryFor(key policy.Key) (parts []string, numbers *[3]int64) {
 	only, rest, _ := strings.Cut(string(key), "\x00")
 	if len(a.answer.Decision.Limits) == 0 && key != "" && rest == "" {

@@ -78,7 +78,9 @@ func (l *Limiter) strikeCall(it *counter.Item, now int64) *counter.Call {
 	if last != nil && now < last.Until+policy.LadderMemory {
 		key += policy.KeyOf(strconv.FormatInt(last.From, 36))
 	}
-	strike := counter.Item{Policy: it.Policy.Strikes(), Key: key, Verb: counter.Force, Limit: policy.Unlimited, Amount: 1}
+	strike := counter.Item{
+		Policy: it.Policy.Strikes(), Key: key, Verb: counter.Force, Limit: policy.Unlimited, Amount: 1,
+	}
 	return &counter.Call{Now: now, Items: []counter.Item{strike}}
 }
 

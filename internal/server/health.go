@@ -56,7 +56,8 @@ func (s *Server) checkCounters(ctx context.Context) (err error) {
 	return s.redis.Probe(ctx)
 }
 
-// checkDatabase finds out whether the ledger takes writes. It also sends this replica's heartbeat, and counts the others'.
+// checkDatabase finds out whether the ledger takes writes. It also sends this replica's heartbeat, and counts the
+// others'.
 func (s *Server) checkDatabase(ctx context.Context) (err error) {
 	// A full disk may still take a heartbeat, and no charge.
 	defer func() { s.health.database.Store(err == nil && !s.stores.WriteFailedWithin(checkEvery)) }()

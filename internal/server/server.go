@@ -134,8 +134,8 @@ func (s *Server) wire() {
 		Catalog: s.Catalog, Counts: s.stores, Clock: c.Clock, Deadline: c.Deadline, Floods: true, Observe: s.observe,
 	})
 	s.recorder = record.NewRecorder(s.store)
-	s.Auditor = audit.New(audit.Config{Settings: c.Audit, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Stores: s.stores,
-		Recorder: s.recorder, Keyspace: s.runner, Log: c.Log})
+	s.Auditor = audit.New(audit.Config{Settings: c.Audit, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter,
+		Stores: s.stores, Recorder: s.recorder, Keyspace: s.runner, Log: c.Log})
 	s.Admin = admin.New(admin.Config{Auditor: s.Auditor, Store: s.store, Catalog: s.Catalog, Limiter: s.Limiter, Clock: c.Clock})
 	s.Handler = s.withConsole(api.New(api.Config{Limiter: s.Limiter, Admin: s.Admin, Catalog: s.Catalog, Metrics: s.metrics, Log: c.Log, Status: s.Status}))
 	s.addGauges()
@@ -159,7 +159,8 @@ func (s *Server) runTasks() {
 	s.watchStores()
 }
 
-// Close stores what only this replica holds, for as long as ctx allows, and releases the stores. No call may be under way.
+// Close stores what only this replica holds, for as long as ctx allows, and releases the stores. No call may be under
+// way.
 func (s *Server) Close(ctx context.Context) error {
 	s.end()
 	s.tasks.Wait()

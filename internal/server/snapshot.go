@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 )
 
-// loadCounters gives an embedded server the counters that it had when it last stopped cleanly. It removes their file, so
-// that after a crash they are not loaded again, from before all that has happened since.
+// loadCounters gives an embedded server the counters that it had when it last stopped cleanly. It removes their file,
+// so that after a crash they are not loaded again, from before all that has happened since.
 func (s *Server) loadCounters() error {
 	path := filepath.Join(s.config.Data, countersFile)
 	file, err := os.Open(path)

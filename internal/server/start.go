@@ -22,8 +22,8 @@ const (
 	redisPatience = 3 * time.Second
 )
 
-// Start waits for the database for as long as ctx allows, prepares it, and makes the server ready. It waits only briefly
-// for Redis, as a replica can decide without it.
+// Start waits for the database for as long as ctx allows, prepares it, and makes the server ready. It waits only
+// briefly for Redis, as a replica can decide without it.
 func (s *Server) Start(ctx context.Context) error {
 	if err := s.awaitRedis(ctx); err != nil {
 		return err

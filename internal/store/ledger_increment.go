@@ -66,7 +66,9 @@ func (s *Store) CanIncrement() bool { return s.pool != nil }
 // Increment commits, in one statement, each increment that fits and the charges on its counter. A charge's Used is
 // given relative to what the increment leaves, and so is 0 for the last. It returns the charges that it stored, by
 // id. It stores none if any is stored or void already. An error wraps ErrUncertain if some may have been stored.
-func (s *Store) Increment(ctx context.Context, increments []Increment, charges []Charge) (map[int64]Incremented, error) {
+func (s *Store) Increment(
+	ctx context.Context, increments []Increment, charges []Charge,
+) (map[int64]Incremented, error) {
 	earliest, latest := charges[0].At, charges[0].At
 	for i := range charges {
 		earliest, latest = min(earliest, charges[i].At), max(latest, charges[i].At)

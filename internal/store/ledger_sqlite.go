@@ -34,7 +34,8 @@ func (s *statements) on(ctx context.Context, db *sql.DB) (map[string]*sql.Stmt, 
 	}
 	prepared := map[string]*sql.Stmt{}
 	for _, text := range []string{
-		readSQLite, findSQLite, shapeSQLite, readHistory, saveSQLite, chargeSQLite, markSQLite, resetCharges, amendCharge,
+		readSQLite, findSQLite, shapeSQLite, readHistory, saveSQLite, chargeSQLite, markSQLite,
+		resetCharges, amendCharge,
 	} {
 		statement, err := db.PrepareContext(ctx, text)
 		if err != nil {

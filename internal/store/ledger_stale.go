@@ -17,7 +17,8 @@ func (s *Store) StaleRows(ctx context.Context, after CounterID, limit int) ([]St
 		err = rows.Scan(&r.Series, &r.Key, &r.Mark)
 		return r, err
 	}
-	const query = `SELECT series, key, mark FROM stale_rows WHERE (series, key) > ($1, $2) ORDER BY series, key LIMIT $3`
+	const query = `SELECT series, key, mark FROM stale_rows
+		WHERE (series, key) > ($1, $2) ORDER BY series, key LIMIT $3`
 	return collect(ctx, s.reader, scan, query, append(after.values(), limit)...)
 }
 

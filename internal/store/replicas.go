@@ -18,7 +18,8 @@ func (s *Store) Heartbeat(ctx context.Context, id string, now, since int64) (liv
 // ProbeLedger returns an error unless the ledger's tables are open to writes. It writes nothing.
 func (s *Store) ProbeLedger(ctx context.Context) error {
 	for _, table := range []string{"counters", "charges"} {
-		if _, err := s.writer.ExecContext(ctx, `INSERT INTO `+table+` SELECT * FROM `+table+` WHERE false`); err != nil {
+		insertNothing := `INSERT INTO ` + table + ` SELECT * FROM ` + table + ` WHERE false`
+		if _, err := s.writer.ExecContext(ctx, insertNothing); err != nil {
 			return classify(err)
 		}
 	}

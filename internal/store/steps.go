@@ -19,7 +19,8 @@ func (s *Store) locked(ctx context.Context, ids []CounterID, work func(*sql.Tx) 
 			return work(tx)
 		}
 		// Whatever the planner believes, nothing but the keys' own rows is read under the lock.
-		const settings = guardPostgres + `, set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true)`
+		const settings = guardPostgres +
+			`, set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true)`
 		if _, err := tx.ExecContext(ctx, settings); err != nil {
 			return err
 		}

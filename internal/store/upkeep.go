@@ -31,8 +31,8 @@ func (s *Store) Accounts(ctx context.Context, after CounterID, limit int) ([]Acc
 	}, fmt.Sprintf(`SELECT series, key, shape, ends_at,
 		coalesce((SELECT at FROM charges WHERE series = c.series AND key = c.key ORDER BY series, key, at LIMIT 1), %d),
 		CASE WHEN series = %d THEN state ELSE '' END
-		FROM counters c WHERE (series, key) > ($1, $2) ORDER BY series, key LIMIT %d`, policy.Forever, ReceiptSeries, limit),
-		after.Series, []byte(after.Key))
+		FROM counters c WHERE (series, key) > ($1, $2)
+		ORDER BY series, key LIMIT %d`, policy.Forever, ReceiptSeries, limit), after.Series, []byte(after.Key))
 }
 
 // Pruning asks that some counters of one series lose their old charges.

@@ -112,7 +112,8 @@ local function guarded(now, k, count, text, expires, position)
   if member and pending_list().is_owed(member) then note(OWED, '') end
   if expected == '' then
     if stored and unpack('<d', stored) > now then
-      if member then list.share(member, stored) end
+      -- The counters of a shared call may lie in other slots, where nobody has looked for owed charges.
+      if member and list.share(member, stored) then note(OWED, '') end
       return stop(CONFLICT, stored)
     end
   elseif expected ~= '*' and stored ~= expected then

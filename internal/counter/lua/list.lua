@@ -72,13 +72,17 @@ function list.caller_of(receipt)
   return sub(receipt, 17, 24)
 end
 
--- Marks the call that wrote a receipt as shared, if it is still pending: a repeat may now complete it.
+-- Marks the call that wrote a receipt as shared, and returns true, if it is still pending: a repeat may now complete
+-- it.
 function list.share(member, receipt)
   local row = list.row_of(member)
   list.flush()
   for _, charge in ipairs(list.range('c' .. row)) do
     local ref = sub(charge, 2, #row + 17)
-    if sub(ref, -8) == list.caller_of(receipt) then list.add('S' .. ref) end
+    if sub(ref, -8) == list.caller_of(receipt) then
+      list.add('S' .. ref)
+      return true
+    end
   end
 end
 
