@@ -24,6 +24,20 @@ func (w *world) callInTurn(calls int) {
 	}
 }
 
+// spendAtTheHighTier leaves a large charge that has long been paid for, which a recount will come across.
+func (w *world) spendAtTheHighTier() {
+	r := w.replicas[0]
+	w.spawn(r, "spending", func() {
+		spree := wire.Request{Action: "one", Subject: "u", Cost: new(int64(highTier)), Attrs: map[string]any{"pro": true}}
+		answer := r.limiter.Batch(background, []request.Event{{At: w.policyTime.UnixMilli(), Request: spree}})[0]
+		if !answer.Decision.Allowed {
+			panic(answer)
+		}
+	})
+	w.runUntilIdle()
+	w.passTwoDays()
+}
+
 func (w *world) newCall() call {
 	c := call{op: wire.OpConsume, both: w.chance(50), cost: 1}
 	switch dice := w.random.IntN(100); {
@@ -87,7 +101,7 @@ func (w *world) resultOf(c call, answer *limiter.Answer) result {
 	case kind == fault.NotFound:
 		return result{ending: unknownID}
 	case kind == fault.Unavailable || errors.Is(answer.Err, limiter.ErrRaced):
-		return result{ending: inDoubt}
+		return result{ending: inDoubt, wasTurnedAway: c.op == wire.OpConsume}
 	default:
 		panic(answer.Err)
 	}

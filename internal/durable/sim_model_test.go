@@ -30,8 +30,8 @@ type result struct {
 	// used is the subject's usage, which must be the true one if isExact.
 	used    int64
 	isExact bool
-	// wasDenied marks a consume that on_error refused.
-	wasDenied bool
+	// wasDenied marks a consume that on_error refused, and wasTurnedAway one that got an error.
+	wasDenied, wasTurnedAway bool
 	// step is when the answer came.
 	step int
 	// isExcused is true if other calls or faults may have made Redis too high for a moment.

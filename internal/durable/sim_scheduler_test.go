@@ -91,6 +91,7 @@ func (w *world) runUntilIdle() {
 		}
 		if w.chance(3) && !slices.ContainsFunc(w.activities, (*activity).mustBeTimely) {
 			w.realTime = w.realTime.Add(2 * simDeadline) // all that is under way is now overdue
+			w.history.excuseOpenCalls()
 		}
 		w.policyTime = w.policyTime.Add(time.Duration(w.random.IntN(2)) * time.Millisecond)
 		w.current = w.choose()

@@ -14,6 +14,7 @@ import (
 	"github.com/freqcap/freqcap/internal/batcher"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/fault"
+	"github.com/freqcap/freqcap/internal/receipt"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -120,6 +121,7 @@ func (q *simQueue) Do(_ context.Context, tasks []*task) error {
 	mayFail := w.failing == ledgerFails && w.chance(w.faultPercent)
 	if mayFail && w.chance(20) {
 		w.note("the ledger is overloaded")
+		w.history.excuseOpenCalls()
 		w.history.disturb()
 		return batcher.ErrOverloaded
 	}
@@ -266,6 +268,9 @@ func (b *simBooks) Commit(_ context.Context, writes *store.Writes) error {
 		return err
 	}
 	b.end()
+	if len(writes.Resets) > 0 || slices.ContainsFunc(writes.Rows, isAmendedReceipt) {
+		w.history.commits = append(w.history.commits, w.history.clock)
+	}
 	text := fmt.Sprintf("ledger: commits, %d stale", len(writes.Stale))
 	for _, c := range writes.Charges {
 		text += fmt.Sprintf(", %s %d of call %d in series %d", c.Op, c.Amount, c.ID, c.Series)
@@ -282,6 +287,11 @@ func (b *simBooks) Commit(_ context.Context, writes *store.Writes) error {
 		return fmt.Errorf("%w (%w)", errSimOutage, store.ErrUncertain)
 	}
 	return nil
+}
+
+func isAmendedReceipt(row store.Counter) bool {
+	r, err := receipt.Parse(row.State)
+	return row.Series == store.ReceiptSeries && err == nil && r.Amended
 }
 
 func (b *simBooks) Close(context.Context) { b.end() }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/testenv"
 )
 
@@ -63,6 +64,9 @@ func TestASeedRepeatsItsRun(t *testing.T) {
 // replicas. Between phases the background work makes the stores whole.
 func (w *world) simulate() (violation string) {
 	defer w.killAll()
+	if w.algorithm == policy.TokenBucket {
+		w.spendAtTheHighTier()
+	}
 	for range 1 + w.random.IntN(3) {
 		w.playPhase([]failing{ledgerFails, ledgerFails, redisFails}[w.random.IntN(3)])
 		if violation := w.makeWhole(); violation != "" {

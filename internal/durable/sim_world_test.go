@@ -99,6 +99,9 @@ type world struct {
 // The two durable policies count in different slots. The third is not durable, and never refuses.
 const ownPolicy, teamPolicy, volatilePolicy = "own", "team", "volatile"
 
+// highTier is a limit that the subject had before the run. What it spent then must not count against it now.
+const highTier = 1000
+
 func newWorld(e *engines, seed uint64, seen *tally) *world {
 	random := rand.New(rand.NewPCG(seed, 0))
 	start := time.Date(2030, time.March, 4, 1, 0, 0, 0, time.UTC)
@@ -129,16 +132,9 @@ func newWorld(e *engines, seed uint64, seen *tally) *world {
 }
 
 func (w *world) version(name string, series int64, actions ...string) store.PolicyVersion {
-	return store.PolicyVersion{
-		Spec: policy.Spec{
-			Name:      name,
-			Action:    actions,
-			Limit:     policy.Amount(w.limit),
-			Per:       "day",
-			Algorithm: w.algorithm,
-		},
-		Stamp: policy.Stamp{Version: 1, Series: series, Shape: series},
-	}
+	spec := policy.Spec{Name: name, Action: actions, Limit: policy.Amount(w.limit), Per: "day", Algorithm: w.algorithm}
+	spec.Tiers = []policy.Tier{{When: "has(attrs.pro)", Limit: highTier}}
+	return store.PolicyVersion{Spec: spec, Stamp: policy.Stamp{Version: 1, Series: series, Shape: series}}
 }
 
 func (w *world) save(versions ...store.PolicyVersion) {

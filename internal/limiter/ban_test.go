@@ -60,3 +60,12 @@ func TestAShadowBanRefusesNobodyEvenOnceEnforced(t *testing.T) {
 	}
 	r.apply(cap1(1, rest)).admits(1, 1)
 }
+
+func TestARefusalThatTheLedgerDoesNotBearOutIsNoStrike(t *testing.T) {
+	onBoth(t, func(_ *testing.T, w *world) {
+		r := w.replica().apply(cap1(3, "per: day, algorithm: calendar, ban: {after: 1, for: [forever]}"))
+		r.admits(1, 1)
+		r.mislead(3)
+		r.admits(2, 2)
+	})
+}
