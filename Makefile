@@ -9,7 +9,7 @@ LINT := $(CURDIR)/bin/golangci-lint
 # Runs a command in each module, and fails at the end if it failed in any.
 in_modules = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build test soak matrix tools vet lint dist clean
+.PHONY: build test race simulate mutants soak matrix tools vet lint dist clean
 
 # bin/freqcap, for this machine.
 build:
@@ -18,6 +18,21 @@ build:
 # Every test, none skipped for want of a program.
 test: tools tests/openapi/node_modules
 	$(call in_modules,FREQCAP_TEST_REQUIRE=1 go test $(TESTFLAGS) ./...)
+	$(MAKE) race
+
+# The core packages and the client, under the race detector.
+CORE := batcher catalog counter durable ledger limiter receipt record
+race: tools
+	FREQCAP_TEST_REQUIRE=1 go test -race $(TESTFLAGS) -skip InSimulation $(CORE:%=./internal/%) ./client/...
+
+# The simulation of the durable protocol, for this many runs.
+RUNS ?= 1000000
+simulate:
+	go test ./internal/durable -v -timeout 0 -run InSimulation -sim.runs $(RUNS)
+
+# The simulation, with each rule of the protocol taken out in turn.
+mutants:
+	go run ./tests/mutants
 
 # The fault suite, with one seed after another, for this long.
 SOAK ?= 30m

@@ -25,6 +25,7 @@ need caddy caddy
 need chromium chromium
 need node nodejs
 need npm npm
+need gcc 'gcc libc6-dev' # for the race detector
 [ -n "$programs" ] || exit 0
 
 if ! command -v apt-get >/dev/null; then

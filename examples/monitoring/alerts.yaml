@@ -22,7 +22,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach its {{ $labels.store }} store."
+          summary: "{{ $labels.instance }} cannot write to its {{ $labels.store }} store."
           description: The counters store is Redis, and the database store is Postgres.
 
       - alert: FreqcapDegraded
@@ -31,30 +31,38 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: More than 1% of decisions are degraded.
-          description: If both stores are up, look for a Redis that is full, read-only or missing a Cluster master.
+          description: If both stores are up, look for a Postgres that is slow, or a long recount after a change of policy.
+
+      - alert: FreqcapStoresNotWhole
+        expr: min by (job) (freqcap_stores_whole) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One store lacks what the other has.
+          description: Until that ends, a failure of the other store can let a durable cap be passed.
 
       - alert: FreqcapChargesOwed
-        expr: freqcap_ledger_owed > 0
+        expr: max by (job) (freqcap_ledger_owed) > 0
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} holds the charges of {{ $value }} calls that Postgres does not have."
-          description: They are lost if this replica stops before Postgres is back.
+          summary: "Redis holds the charges of {{ $value }} calls that Postgres does not have."
+          description: They are lost if Redis loses its data before Postgres is back.
 
-      - alert: FreqcapOwedQueueFilling
-        expr: freqcap_ledger_owed > 100000
+      - alert: FreqcapPendingListFilling
+        expr: max by (job) (freqcap_ledger_owed) > 200000
         labels: {severity: critical}
         annotations:
-          summary: "The queue of charges on {{ $labels.instance }} is half full."
-          description: Once it is full, on_error decides durable policies, which by default refuses.
+          summary: "{{ $value }} calls wait for Postgres."
+          description: Once they fill --pending-limit, on_error decides durable policies, which by default refuses.
 
       - alert: FreqcapShedding
         expr: sum by (job) (rate(freqcap_problems_total{status="503"}[5m])) > 0.01 * sum by (job) (rate(freqcap_call_duration_seconds_count[5m]))
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: More than 1% of calls get a 503.
-          description: With both stores up, this is overload.
+          summary: There is more than one 503 for every hundred calls.
+          description: With both stores up, this is overload. Each request that fails within a batch counts.
 
       - alert: FreqcapFailing
         expr: rate(freqcap_problems_total{status="500"}[5m]) > 0
