@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -37,6 +39,15 @@ type setup struct {
 }
 
 func (b *bench) freqcap(name string, how setup) contender {
+	c := contender{name: name, start: b.starter(&b.path.freqcap, how)}
+	if b.path.earlier != "" {
+		c.startEarlier = b.starter(&b.path.earlier, how)
+	}
+	return c
+}
+
+// starter returns the function that starts the freqcap at a path, which it builds if the path is empty.
+func (b *bench) starter(path *string, how setup) func(s *scope, limit int) *service {
 	wire := load.Wire{
 		Header:  "Authorization: Bearer " + adminKey + "\r\n",
 		Item:    cmp.Or(how.item, plainItem),
@@ -44,11 +55,11 @@ func (b *bench) freqcap(name string, how setup) contender {
 		Batch:   load.Envelope{Path: "/v1/batch", Open: `{"requests":[`, Close: "]}"},
 		Verdict: `"allowed":`, Yes: "true", Taint: `"degraded"`, Shed: `"status":503`,
 	}
-	return contender{name: name, start: func(s *scope, limit int) *service {
+	return func(s *scope, limit int) *service {
 		svc := &service{addr: testenv.FreeAddr(s)}
 		policies := cmp.Or(how.policies, policyLine("bench", "bench", cmp.Or(how.rule, daily), how.durable))
 		file := s.file("policies.yaml", "policies:\n"+strings.ReplaceAll(policies, "CAP", fmt.Sprint(limit)))
-		cmd := exec.Command(b.built(s, &b.path.freqcap, "cmd/freqcap"),
+		cmd := exec.Command(b.built(s, path, "cmd/freqcap"),
 			"serve", "--listen", svc.addr, "--admin-key", adminKey, "--bootstrap", file, "--data", testenv.TempDir(s))
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FREQCAP_") })
 		if how.stores != nil {
@@ -68,10 +79,7 @@ func (b *bench) freqcap(name string, how setup) contender {
 			cmd.Args = append(cmd.Args, "--grpc-listen", svc.grpcAddr)
 		}
 		svc.Process = testenv.Start(s, cmd)
-		svc.Await(s, func() error {
-			_, err := svc.call(http.MethodGet, "/readyz", "")
-			return err
-		})
+		svc.Await(s, svc.isWhole)
 		svc.dial = load.HTTP(svc.addr, wire)
 		svc.remaining = func(subject int) int { return svc.peek(s, subject) }
 		svc.profile = func(seconds int) ([]byte, error) {
@@ -81,7 +89,19 @@ func (b *bench) freqcap(name string, how setup) contender {
 			how.prepare(s, svc, limit)
 		}
 		return svc
-	}}
+	}
+}
+
+// isWhole returns an error until freqcap is ready and has refilled Redis, which would otherwise fall into the turn.
+func (svc *service) isWhole() error {
+	if _, err := svc.call(http.MethodGet, "/readyz", ""); err != nil {
+		return err
+	}
+	metrics, err := svc.call(http.MethodGet, "/metrics", "")
+	if bytes.Contains(metrics, []byte("\nfreqcap_stores_whole 0")) {
+		return errors.New("the stores are not whole")
+	}
+	return err
 }
 
 func policyLine(name, action, rule string, durable bool) string {

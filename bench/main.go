@@ -56,7 +56,7 @@ type bench struct {
 	profileDir  string
 	envoyTuning string
 	historyURL  string
-	path        struct{ freqcap, envoy, gubernator, baseline string }
+	path        struct{ freqcap, earlier, envoy, gubernator, baseline string }
 
 	scope    *scope
 	redis    *testenv.RedisServer
@@ -79,6 +79,7 @@ func main() {
 	})
 	flag.StringVar(&b.profileDir, "profile", "", "save a CPU profile of each of freqcap's turns in this `folder`")
 	flag.StringVar(&b.path.freqcap, "freqcap", "", "`path` of freqcap (default: build it)")
+	flag.StringVar(&b.path.earlier, "earlier", "", "`path` of another freqcap, which takes a turn after each of freqcap's")
 	flag.StringVar(&b.path.envoy, "envoy", "", "`path` of envoyproxy/ratelimit's server (default: leave it out)")
 	flag.StringVar(&b.path.gubernator, "gubernator", "", "`path` of Gubernator (default: leave it out)")
 	flag.StringVar(&b.envoyTuning, "envoy-tuning", "REDIS_POOL_SIZE=1 "+rareGC, "the environment of tuned Envoy")

@@ -30,6 +30,9 @@ type contender struct {
 	start   func(s *scope, limit int) *service // nil if its program was not given
 	adjust  func(*load.Work)                   // if its work differs from the table's
 	prefill int                                // charges that each subject has before the turn
+
+	// startEarlier starts the freqcap of -earlier in the same way, and is nil for a peer.
+	startEarlier func(s *scope, limit int) *service
 }
 
 // service is a running contender, whose counters started empty.
@@ -55,7 +58,7 @@ func (t turn) rate() float64 { return float64(t.Decisions) / t.Elapsed.Seconds()
 // machine's speed touches all alike, and prints a table with a column of ratios
 // for each name in against.
 func (b *bench) race(title string, work load.Work, against []string, contenders ...contender) {
-	contenders = b.entered(contenders)
+	contenders = withEarlier(b.entered(contenders))
 	rows := make([]row, len(contenders))
 	for round := range b.rounds {
 		for i, c := range contenders {
@@ -71,6 +74,7 @@ func (b *bench) race(title string, work load.Work, against []string, contenders 
 		}
 	}
 	printRace(os.Stdout, fmt.Sprintf("%s (%d a call, %d at once)", title, work.Batch, work.Callers), rows, against)
+	printAgainstEarlier(os.Stdout, rows)
 }
 
 func (b *bench) entered(contenders []contender) []contender {
