@@ -35,6 +35,8 @@ type Truth struct {
 	State State
 	// Stored holds those of the listed calls that the ledger has, or has declared void.
 	Stored []CallID
+	// ReportsChange asks for the counter's Change.
+	ReportsChange bool
 }
 
 // Rewrite ends a sync. It takes the stored calls off the list, gives the counter the row's state plus the charges that
@@ -48,13 +50,14 @@ func Rewrite(now int64, token Token, t Truth) *Call {
 	if t.Item != nil {
 		shape = t.Item.Policy.Shape
 	}
-	c := newStep(t.Row.Slot, "rewrite",
-		t.Row.encode(), token.encode(), t.State.Value, string(stored), packed(t.State.Ends, shape))
+	numbers := packed(t.State.Ends, shape, flag(t.ReportsChange && t.Item != nil))
+	c := newStep(t.Row.Slot, "rewrite", t.Row.encode(), token.encode(), t.State.Value, string(stored), numbers)
 	c.Now, c.step.module, c.step.item, c.step.receipt = now, "sync", t.Item, t.Row.ReceiptKey()
 	return c
 }
 
-// Change returns how a counter stood before and after a Rewrite. Both are zero if it was not rewritten.
+// Change returns how a counter stood before and after a Rewrite. Both are zero if it was not rewritten, or if
+// that was not asked for.
 func (c *Call) Change() (before, after Outcome) {
 	change := c.replied(1)
 	if change == "" {

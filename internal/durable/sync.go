@@ -26,6 +26,8 @@ type rowSync struct {
 	Row counter.Row
 	// Item names the row's counter, and is nil for a receipt.
 	Item *counter.Item
+	// reportsChange asks the rewrite how the counter stood before and after.
+	reportsChange bool
 	// rewrite is the step that ended the sync. It is nil if the sync did not get that far.
 	rewrite *counter.Call
 }
@@ -61,6 +63,7 @@ func (s *Stores) fence(ctx context.Context, tasks []*task) fences {
 			}
 			row := byRow[sync.Row]
 			row.askers = append(row.askers, sync)
+			row.ReportsChange = row.ReportsChange || sync.reportsChange
 			if !t.caughtUp {
 				row.mostOwed = 0
 			}
@@ -70,10 +73,15 @@ func (s *Stores) fence(ctx context.Context, tasks []*task) fences {
 		return f
 	}
 	f.token = counter.Token{ID: s.newID(), Due: s.due()}
-	steps := make([]*counter.Call, len(f.rows))
-	for i, row := range f.rows {
+	// What this replica has just committed leaves the list first, which spares the sync from looking it up. On a
+	// Cluster, that would make the sync wait for other masters.
+	var steps []*counter.Call
+	if !s.redis.Clustered() {
+		steps = s.takeCommitted()
+	}
+	for _, row := range f.rows {
 		row.step = counter.Fence(row.Row, f.token, row.mostOwed)
-		steps[i] = row.step
+		steps = append(steps, row.step)
 	}
 	s.redis.Run(ctx, steps)
 	for _, t := range tasks {

@@ -50,7 +50,7 @@ func (sync *rowSync) result(t *task) synced {
 
 // newSyncTask returns a task that only syncs a row, or nil if no policy reads the row's counter.
 func (s *Stores) newSyncTask(row counter.Row) *task {
-	t := &task{syncs: []*rowSync{{Row: row}}, skipsRecount: true}
+	t := &task{syncs: []*rowSync{{Row: row, reportsChange: true}}, skipsRecount: true}
 	t.Call = counter.Call{Now: s.now(), Dry: true}
 	if key := row.ReceiptKey(); key != nil {
 		t.Call.Guard = &counter.Guard{Key: *key, Expect: counter.ExpectAny}

@@ -56,11 +56,14 @@ func (s *Stores) keepUnlisting(ctx context.Context) {
 	}
 }
 
-func (s *Stores) unlistCommitted(ctx context.Context) {
+func (s *Stores) unlistCommitted(ctx context.Context) { s.runInRedis(ctx, s.takeCommitted()) }
+
+// takeCommitted returns the steps that unlist the committed calls, and forgets those calls.
+func (s *Stores) takeCommitted() []*counter.Call {
 	c := &s.committed
 	c.mu.Lock()
 	calls := c.calls
 	c.calls = counter.Unlisting{}
 	c.mu.Unlock()
-	s.runInRedis(ctx, calls.Steps(s.redis.Clustered()))
+	return calls.Steps(s.redis.Clustered())
 }

@@ -47,7 +47,7 @@ var mutants = []mutant{
 	},
 	{
 		rule: "3: a revoked call cannot become owed", file: lua + "steps.lua",
-		old: "list.add('V' .. ref)",
+		old: "list.mark('V' .. ref)",
 	},
 	{
 		rule: "3: a void call cannot be committed", file: ledger + "store.go",
@@ -78,7 +78,7 @@ var mutants = []mutant{
 	},
 	{
 		rule: "5: a fence keeps committed charges on the list", file: lua + "steps.lua",
-		old: "if not list.first('F' .. row) then", replacement: "if true then",
+		old: "members = without_fenced(members)",
 	},
 	{
 		rule: "5: a rewrite that was overtaken is dropped", file: lua + "sync.lua",

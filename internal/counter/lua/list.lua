@@ -5,6 +5,8 @@ local list = {}
 -- No field of a member starts with eight of these bytes, so a prefix and this lie past all that has the prefix.
 local PAST = '\255\255\255\255\255\255\255\255'
 
+local PLAIN_KINDS, ALL_KINDS = { 'c' }, { 'O', 'S', 'V', 'c' }
+
 local name
 local unwritten -- the arguments of one ZADD for all the charges listed so far, which is far cheaper than one each
 local calm -- nil until is_calm has asked
@@ -28,8 +30,13 @@ function list.add_charge(start, amount, stamp)
 end
 
 function list.add(member)
-  calm = nil
   call('ZADD', name, '0', member)
+end
+
+-- Adds a member of the kind O, R, S or V.
+function list.mark(member)
+  calm = false
+  list.add(member)
 end
 
 function list.remove(...)
@@ -50,10 +57,15 @@ function list.count(prefix)
   return call('ZLEXCOUNT', name, '[' .. prefix, '(' .. prefix .. PAST)
 end
 
--- Reports whether the list holds no member whose kind is a capital, as it does while nothing is wrong.
+-- Reports whether the list holds no member of the kind O, R, S or V, as is usual.
 function list.is_calm()
-  if calm == nil then calm = call('ZLEXCOUNT', name, '[A', '(a') == 0 end
+  if calm == nil then calm = call('ZLEXCOUNT', name, '[O', '(W') == 0 end
   return calm
+end
+
+-- Returns the kinds of member that a charge may have: its marks, and then its own.
+function list.kinds()
+  return list.is_calm() and PLAIN_KINDS or ALL_KINDS
 end
 
 -- Returns the row in a member that starts with a kind and a row.
@@ -80,7 +92,7 @@ function list.share(member, receipt)
   for _, charge in ipairs(list.range('c' .. row)) do
     local ref = sub(charge, 2, #row + 17)
     if sub(ref, -8) == list.caller_of(receipt) then
-      list.add('S' .. ref)
+      list.mark('S' .. ref)
       return true
     end
   end

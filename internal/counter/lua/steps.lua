@@ -17,7 +17,7 @@ end
 
 -- Removes a charge and its marks.
 local function remove(ref)
-  for _, kind in ipairs({ 'O', 'S', 'V', 'c' }) do
+  for _, kind in ipairs(list.kinds()) do
     local member = list.first(kind .. ref)
     if member then list.remove(member) end
   end
@@ -34,14 +34,20 @@ local function add_owed_bytes(delta)
   if member then list.remove(member) end
 end
 
-function steps.unlist(_, _, _, members)
-  if list.is_calm() then
-    list.remove(spread(members))
-    return {}
-  end
+local function without_fenced(members)
+  local free = {}
   for _, member in ipairs(members) do
-    local row = list.row_of(member)
-    if not list.first('F' .. row) then remove(sub(member, 2, #row + 17)) end
+    if not list.first('F' .. list.row_of(member)) then free[#free + 1] = member end
+  end
+  return free
+end
+
+function steps.unlist(_, _, _, members)
+  if list.first('F') then members = without_fenced(members) end
+  if not list.is_calm() then
+    for _, member in ipairs(members) do remove(sub(member, 2, #list.row_of(member) + 17)) end
+  elseif #members > 0 then
+    list.remove(spread(members))
   end
   return {}
 end
@@ -68,7 +74,7 @@ end
 
 function steps.mark_owed(_, _, _, args)
   local charge = list.first('c' .. args[1])
-  if charge then list.add('O' .. sub(charge, 2)) end
+  if charge then list.mark('O' .. sub(charge, 2)) end
   return {}
 end
 
@@ -81,7 +87,7 @@ function steps.owe(_, key, _, args)
   if list.first('V' .. ref) then return { 'unknown' } end
   if not list.first('c' .. ref) then return { receipt and 'stored' or 'unknown' } end
   if owed_bytes() + size > most then return { 'full' } end
-  list.add('R' .. sub(ref, -16) .. pack('<d', size) .. record)
+  list.mark('R' .. sub(ref, -16) .. pack('<d', size) .. record)
   add_owed_bytes(size)
   if receipt then save(key, receipt, receipt_ends) end
   return { 'owed' }
@@ -90,7 +96,7 @@ end
 function steps.revoke(_, key, _, args)
   local ref, record = args[1], record_of(args[1])
   if record then return { 'owed', record } end
-  if list.first('c' .. ref) then list.add('V' .. ref) end
+  if list.first('c' .. ref) then list.mark('V' .. ref) end
   return { 'void', own_receipt(key, ref) or '' }
 end
 

@@ -6,7 +6,7 @@ local TOKEN, MOST_TOKENS = 16, 32
 
 function steps.fence(_, _, _, args)
   local row, token, most_owed = args[1], args[2], unpack('<d', args[3])
-  if list.count('O' .. row) > most_owed then return { 'owed' } end
+  if not list.is_calm() and list.count('O' .. row) > most_owed then return { 'owed' } end
   local fence = list.first('F' .. row)
   local earlier = fence and sub(fence, #row + 2) or ''
   list.add('F' .. row .. sub(earlier, -TOKEN * MOST_TOKENS) .. token)
@@ -28,7 +28,7 @@ local function sort_out(row, stored_calls)
   if stored_calls == '' then return {}, list.range('c' .. row) end
   local is_stored, stored, pending = {}, {}, {}
   for position = 1, #stored_calls, 16 do is_stored[sub(stored_calls, position, position + 15)] = true end
-  for _, kind in ipairs({ 'O', 'S', 'V', 'c' }) do
+  for _, kind in ipairs(list.kinds()) do
     for _, member in ipairs(list.range(kind .. row)) do
       if is_stored[sub(member, #row + 2, #row + 17)] then
         stored[#stored + 1] = member
@@ -73,26 +73,28 @@ local function add_pending(key, rule, now, row, charge)
 end
 
 local function rewrite_counter(key, rule, now, row, shape, value, ends, pending)
-  local used_before, ends_before = rule.algorithm.open(key, rule, now)
   put(key, value, ends)
   for _, charge in ipairs(pending) do
     if unpack('<d', charge, #row + 18) == shape then add_pending(key, rule, now, row, charge) end
   end
-  local used_after, ends_after = rule.algorithm.open(key, rule, now)
-  return pack('<dddd', used_before, ends_before, used_after, ends_after)
+end
+
+local function standing(key, rule, now)
+  local used, ends = rule.algorithm.open(key, rule, now)
+  return pack('<dd', used, ends)
 end
 
 function steps.rewrite(now, key, rule, args)
   local row, token, value, stored_calls = args[1], args[2], args[3], args[4]
-  local ends, shape = unpack('<dd', args[5])
+  local ends, shape, reports = unpack('<ddd', args[5])
   local fence = list.first('F' .. row)
   local later = fence and tokens_after(fence, row, token)
   if not later then return { 'late' } end
 
   local stored, pending = sort_out(row, stored_calls)
-  local change = ''
+  local before = reports > 0 and standing(key, rule, now)
   if rule then
-    change = rewrite_counter(key, rule, now, row, shape, value, ends, pending)
+    rewrite_counter(key, rule, now, row, shape, value, ends, pending)
   else
     rewrite_receipt(key, row, value, ends, pending)
   end
@@ -100,7 +102,7 @@ function steps.rewrite(now, key, rule, args)
   for _, member in ipairs(stored) do list.remove(member) end
   if later ~= '' then list.add('F' .. row .. later) end
   list.remove(fence)
-  return { 'rewritten', change }
+  return { 'rewritten', before and before .. standing(key, rule, now) or '' }
 end
 
 return steps
