@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"math"
 	"slices"
 
 	lua "github.com/yuin/gopher-lua"
@@ -9,6 +10,7 @@ import (
 // callOnList is redis.call for the sorted-set commands, in the forms that list.lua gives them.
 func (k *keyspace) callOnList(vm *lua.LState, command, key string) lua.LValue {
 	members := k.lists[key]
+	before := len(members)
 	switch command {
 	case "ZADD":
 		for i := 4; i <= vm.GetTop(); i += 2 {
@@ -26,12 +28,13 @@ func (k *keyspace) callOnList(vm *lua.LState, command, key string) lua.LValue {
 	case "ZLEXCOUNT":
 		return box(float64(len(between(members, vm.CheckString(3), vm.CheckString(4)))))
 	case "ZRANGE":
-		return firstOf(vm, between(members, vm.CheckString(3), vm.CheckString(4)), integer(vm, vm.CheckString(8)))
+		limit := integer(vm, vm.OptString(8, "-1"))
+		return firstOf(vm, between(members, vm.CheckString(3), vm.CheckString(4)), limit)
 	default:
 		vm.RaiseError("the in-process keyspace has no command %s", command)
 	}
 	k.lists[key] = members
-	return lua.LTrue
+	return box(math.Abs(float64(len(members) - before))) // how many were added or removed
 }
 
 // between returns the members within two bounds. The lower starts with [ if it is included, and the upper never is.

@@ -9,6 +9,7 @@ import (
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/limiter"
+	"github.com/freqcap/freqcap/wire"
 )
 
 // adjusting is an adjustment on its way through the stores.
@@ -63,6 +64,9 @@ func (s *Stores) newAdjusting(adjustment *limiter.Adjustment) *adjusting {
 	t.Call = counter.Call{Now: call.Now, Items: slices.Clone(call.Items)}
 	if j.ledgerGuards {
 		t.Call.Guard = &counter.Guard{Key: call.Guard.Key, Expect: j.Lookup.LedgerHolds, Value: call.Guard.Value}
+	}
+	// Redis's copy of the ledger's receipt only binds the id, which a settle does not change.
+	if j.ledgerGuards && (j.Event.Op == wire.OpRefund || !j.Lookup.InLedger) {
 		t.syncs = append(t.syncs, &rowSync{Row: call.Guard.Key.Row()})
 	}
 	t.Call.Dry = !j.ledgerGuards

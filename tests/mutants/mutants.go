@@ -43,7 +43,7 @@ var mutants = []mutant{
 	},
 	{
 		rule: "3: a call that a repeat shares is not undone", file: lua + "steps.lua",
-		old: " or list.first('S' .. ref)",
+		old: " or list.find('S' .. ref)",
 	},
 	{
 		rule: "3: a revoked call cannot become owed", file: lua + "steps.lua",
@@ -82,7 +82,7 @@ var mutants = []mutant{
 	},
 	{
 		rule: "5: a rewrite that was overtaken is dropped", file: lua + "sync.lua",
-		old: "return { 'late' }", replacement: "later, fence = '', fence or ''",
+		old: "return { 'late' }",
 	},
 	{
 		rule: "5: a sync that died is done again", file: durable + "sweep.go",

@@ -39,18 +39,29 @@ function list.mark(member)
   list.add(member)
 end
 
+-- Returns how many of the members were there.
 function list.remove(...)
-  call('ZREM', name, ...)
+  return call('ZREM', name, ...)
 end
 
--- Returns the members that have a prefix: all, or at most `limit`, from after the member `after` if there is one.
-function list.range(prefix, limit, after)
+-- Returns all the members that have a prefix.
+function list.range(prefix)
+  return call('ZRANGE', name, '[' .. prefix, '(' .. prefix .. PAST, 'BYLEX')
+end
+
+-- Returns at most `limit` of them, from after the member `after` if there is one.
+function list.page(prefix, limit, after)
   local from = after and '(' .. after or '[' .. prefix
-  return call('ZRANGE', name, from, '(' .. prefix .. PAST, 'BYLEX', 'LIMIT', '0', limit or '-1')
+  return call('ZRANGE', name, from, '(' .. prefix .. PAST, 'BYLEX', 'LIMIT', '0', limit)
 end
 
-function list.first(prefix)
-  return list.range(prefix, '1')[1]
+-- Returns the member that has a prefix which no two can have, if there is one.
+function list.find(prefix)
+  return list.range(prefix)[1]
+end
+
+function list.has_any(prefix)
+  return #list.page(prefix, '1') > 0
 end
 
 function list.count(prefix)
@@ -76,7 +87,7 @@ end
 
 -- Reports whether the ledger is owed a charge on the row of this member.
 function list.is_owed(member)
-  return not list.is_calm() and list.first('O' .. list.row_of(member)) ~= nil
+  return not list.is_calm() and list.has_any('O' .. list.row_of(member))
 end
 
 -- Returns the 8 bytes of the id of the call that wrote a receipt.
@@ -102,7 +113,7 @@ end
 function list.stands(member)
   local ref = sub(member, 2, #list.row_of(member) + 17)
   list.flush()
-  return list.first('c' .. ref) and not list.first('V' .. ref)
+  return list.find('c' .. ref) and not list.find('V' .. ref)
 end
 
 return list

@@ -7,7 +7,7 @@ local list, steps = need('list'), {}
 local NO_TOKEN = string.rep('\0', 16)
 
 local function row_of(ref) return sub(ref, 1, -17) end
-local function record_of(ref) return list.first('R' .. sub(ref, -16)) end
+local function record_of(ref) return list.find('R' .. sub(ref, -16)) end
 
 -- Returns the receipt under this key if the call of `ref` wrote it.
 local function own_receipt(key, ref)
@@ -18,13 +18,13 @@ end
 -- Removes a charge and its marks.
 local function remove(ref)
   for _, kind in ipairs(list.kinds()) do
-    local member = list.first(kind .. ref)
+    local member = list.find(kind .. ref)
     if member then list.remove(member) end
   end
 end
 
 local function owed_bytes()
-  local member = list.first('B')
+  local member = list.find('B')
   return member and unpack('<d', member, 2) or 0, member
 end
 
@@ -37,13 +37,13 @@ end
 local function without_fenced(members)
   local free = {}
   for _, member in ipairs(members) do
-    if not list.first('F' .. list.row_of(member)) then free[#free + 1] = member end
+    if not list.find('F' .. list.row_of(member)) then free[#free + 1] = member end
   end
   return free
 end
 
 function steps.unlist(_, _, _, members)
-  if list.first('F') then members = without_fenced(members) end
+  if list.has_any('F') then members = without_fenced(members) end
   if not list.is_calm() then
     for _, member in ipairs(members) do remove(sub(member, 2, #list.row_of(member) + 17)) end
   elseif #members > 0 then
@@ -53,9 +53,9 @@ function steps.unlist(_, _, _, members)
 end
 
 function steps.undo(now, key, rule, args)
-  local ref, charge = args[1], list.first('c' .. args[1])
+  local ref, charge = args[1], list.find('c' .. args[1])
   if not charge then return { 'absent' } end
-  if not list.is_calm() and (record_of(ref) or list.first('S' .. ref) or list.first('V' .. ref)) then
+  if not list.is_calm() and (record_of(ref) or list.find('S' .. ref) or list.find('V' .. ref)) then
     return { 'shared' }
   end
   local used, ends = 0, now
@@ -73,7 +73,7 @@ function steps.undo(now, key, rule, args)
 end
 
 function steps.mark_owed(_, _, _, args)
-  local charge = list.first('c' .. args[1])
+  local charge = list.find('c' .. args[1])
   if charge then list.mark('O' .. sub(charge, 2)) end
   return {}
 end
@@ -82,10 +82,10 @@ function steps.owe(_, key, _, args)
   local ref, record = args[1], args[2]
   local size, most, receipt_ends, is_repeat = unpack('<dddd', args[3])
   local receipt = own_receipt(key, ref)
-  if is_repeat > 0 and (not receipt or list.first('F' .. row_of(ref))) then return { 'unknown' } end
+  if is_repeat > 0 and (not receipt or list.find('F' .. row_of(ref))) then return { 'unknown' } end
   if record_of(ref) then return { 'owed' } end
-  if list.first('V' .. ref) then return { 'unknown' } end
-  if not list.first('c' .. ref) then return { receipt and 'stored' or 'unknown' } end
+  if list.find('V' .. ref) then return { 'unknown' } end
+  if not list.find('c' .. ref) then return { receipt and 'stored' or 'unknown' } end
   if owed_bytes() + size > most then return { 'full' } end
   list.mark('R' .. sub(ref, -16) .. pack('<d', size) .. record)
   add_owed_bytes(size)
@@ -96,14 +96,14 @@ end
 function steps.revoke(_, key, _, args)
   local ref, record = args[1], record_of(args[1])
   if record then return { 'owed', record } end
-  if list.first('c' .. ref) then list.mark('V' .. ref) end
+  if list.find('c' .. ref) then list.mark('V' .. ref) end
   return { 'void', own_receipt(key, ref) or '' }
 end
 
 -- Owed charges may be too many for one sync, so they leave even a fenced row. That spoils the syncs under way.
 function steps.unlist_paid(_, _, _, refs)
   for _, ref in ipairs(refs) do
-    local fence, spoilt = list.first('F' .. row_of(ref)), 'F' .. row_of(ref) .. NO_TOKEN
+    local fence, spoilt = list.find('F' .. row_of(ref)), 'F' .. row_of(ref) .. NO_TOKEN
     if fence and fence ~= spoilt then
       list.add(spoilt)
       list.remove(fence)
@@ -123,7 +123,7 @@ function steps.drop_record(_, key, _, args)
 end
 
 function steps.read(_, _, _, args)
-  return list.range(args[1], args[2], args[3])
+  return list.page(args[1], args[2], args[3])
 end
 
 function steps.count(_, _, _, args)
@@ -137,7 +137,7 @@ function steps.replace(_, _, _, args)
 end
 
 function steps.lead(_, _, _, args)
-  local wanted, now, held = args[1], unpack('<d', args[2]), list.first('l')
+  local wanted, now, held = args[1], unpack('<d', args[2]), list.find('l')
   if held then
     local holder, ends = unpack('<dd', held, 2)
     if holder ~= unpack('<d', wanted, 2) and ends > now then return { 'follow' } end

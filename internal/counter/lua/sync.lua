@@ -7,7 +7,7 @@ local TOKEN, MOST_TOKENS = 16, 32
 function steps.fence(_, _, _, args)
   local row, token, most_owed = args[1], args[2], unpack('<d', args[3])
   if not list.is_calm() and list.count('O' .. row) > most_owed then return { 'owed' } end
-  local fence = list.first('F' .. row)
+  local fence = list.find('F' .. row)
   local earlier = fence and sub(fence, #row + 2) or ''
   list.add('F' .. row .. sub(earlier, -TOKEN * MOST_TOKENS) .. token)
   if fence then list.remove(fence) end
@@ -16,11 +16,19 @@ function steps.fence(_, _, _, args)
   return { 'fenced', table.concat(calls) }
 end
 
--- Returns the tokens that follow this one in a fence, or nil if the fence does not hold it.
-local function tokens_after(fence, row, token)
+-- Takes a token out of a row's fence, with all that came before it. Returns false if the fence does not hold it.
+local function lift(row, token)
+  if list.remove('F' .. row .. token) == 1 then return true end
+  local fence = list.find('F' .. row) or ''
   for position = #row + 2, #fence, TOKEN do
-    if sub(fence, position, position + TOKEN - 1) == token then return sub(fence, position + TOKEN) end
+    if sub(fence, position, position + TOKEN - 1) == token then
+      local later = sub(fence, position + TOKEN)
+      if later ~= '' then list.add('F' .. row .. later) end
+      list.remove(fence)
+      return true
+    end
   end
+  return false
 end
 
 -- Sorts the row's charges into those that the ledger has, together with their marks, and those that it has not.
@@ -87,9 +95,7 @@ end
 function steps.rewrite(now, key, rule, args)
   local row, token, value, stored_calls = args[1], args[2], args[3], args[4]
   local ends, shape, reports = unpack('<ddd', args[5])
-  local fence = list.first('F' .. row)
-  local later = fence and tokens_after(fence, row, token)
-  if not later then return { 'late' } end
+  if not lift(row, token) then return { 'late' } end
 
   local stored, pending = sort_out(row, stored_calls)
   local before = reports > 0 and standing(key, rule, now)
@@ -98,10 +104,7 @@ function steps.rewrite(now, key, rule, args)
   else
     rewrite_receipt(key, row, value, ends, pending)
   end
-  -- The fence goes last, so that it still calls for a sync if anything before it fails.
   for _, member in ipairs(stored) do list.remove(member) end
-  if later ~= '' then list.add('F' .. row .. later) end
-  list.remove(fence)
   return { 'rewritten', before and before .. standing(key, rule, now) or '' }
 end
 
