@@ -16,6 +16,10 @@ type step struct {
 }
 
 func (s *step) setReply(reply any) {
+	if word, isWord := reply.(string); isWord {
+		s.reply = []string{word}
+		return
+	}
 	values, _ := reply.([]any)
 	s.reply = make([]string, len(values))
 	for i, value := range values {

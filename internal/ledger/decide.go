@@ -8,6 +8,10 @@ import (
 // decide runs an entry of the kind Decide.
 func (t *Transaction) decide(e *Entry) {
 	call := &e.Call
+	if g := call.Guard; g != nil && g.Expect == counter.ExpectNothing { // a look-up needs no algorithm
+		call.Conflict, call.Found = true, t.row(receiptID(g.Key)).State
+		return
+	}
 	part := call.Part(isDurable)
 	if g := call.Guard; g != nil {
 		part.Guard = &counter.Guard{Key: g.Key, Expect: g.Expect}

@@ -69,7 +69,7 @@ var mutants = []mutant{
 	},
 	{
 		rule: "4: owed charges are stored before a refund or reset", file: lua + "sync.lua",
-		old: "return { 'owed' }",
+		old: "return 'owed'",
 	},
 
 	{
@@ -82,7 +82,7 @@ var mutants = []mutant{
 	},
 	{
 		rule: "5: a rewrite that was overtaken is dropped", file: lua + "sync.lua",
-		old: "return { 'late' }",
+		old: "return 'late'",
 	},
 	{
 		rule: "5: a sync that died is done again", file: durable + "sweep.go",

@@ -130,11 +130,10 @@ end
 
 -- Runs a step on the pending list. Its module, its name and its arguments stand in ARGV from `first` on.
 local function step(now, k, index, first, position)
-  local args = {}
   local last = unpack('<d', data, position)
-  for place = first + 2, last do args[#args + 1] = strings[place] end
+  local run_step = need(strings[first])[strings[first + 1]]
   pending_list().flush()
-  stop(STEP_REPLY, need(strings[first])[strings[first + 1]](now, keys[k], rules[index], args))
+  stop(STEP_REPLY, run_step(now, keys[k], rules[index], spread(strings, first + 2, last)) or '')
 end
 
 local function run_calls()

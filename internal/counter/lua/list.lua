@@ -60,12 +60,12 @@ function list.find(prefix)
   return list.range(prefix)[1]
 end
 
-function list.has_any(prefix)
-  return #list.page(prefix, '1') > 0
-end
-
 function list.count(prefix)
   return call('ZLEXCOUNT', name, '[' .. prefix, '(' .. prefix .. PAST)
+end
+
+function list.has_any(prefix)
+  return list.count(prefix) > 0
 end
 
 -- Reports whether the list holds no member of the kind O, R, S or V, as is usual.

@@ -1,7 +1,7 @@
 -- The steps that decide the fate of a pending call. step.go says what each promises.
 --
--- A step is given the time, a key and a rule if it has them, and its arguments, which are strings. It returns a list
--- of strings. A `ref` names a charge: its row, and then its call's time and id in 16 bytes.
+-- A step is given the time, a key and a rule if it has them, and its arguments, which are strings. It returns a word,
+-- a list of strings, or nothing. A `ref` names a charge: its row, and then its call's time and id in 16 bytes.
 local list, steps = need('list'), {}
 
 local NO_TOKEN = string.rep('\0', 16)
@@ -37,30 +37,30 @@ end
 local function without_fenced(members)
   local free = {}
   for _, member in ipairs(members) do
-    if not list.find('F' .. list.row_of(member)) then free[#free + 1] = member end
+    if not list.has_any('F' .. list.row_of(member)) then free[#free + 1] = member end
   end
   return free
 end
 
-function steps.unlist(_, _, _, members)
+function steps.unlist(_, _, _, ...)
+  local members = { ... }
   if list.has_any('F') then members = without_fenced(members) end
   if not list.is_calm() then
     for _, member in ipairs(members) do remove(sub(member, 2, #list.row_of(member) + 17)) end
   elseif #members > 0 then
     list.remove(spread(members))
   end
-  return {}
 end
 
-function steps.undo(now, key, rule, args)
-  local ref, charge = args[1], list.find('c' .. args[1])
-  if not charge then return { 'absent' } end
+function steps.undo(now, key, rule, ref, numbers)
+  local charge = list.find('c' .. ref)
+  if not charge then return 'absent' end
   if not list.is_calm() and (record_of(ref) or list.find('S' .. ref) or list.find('V' .. ref)) then
-    return { 'shared' }
+    return 'shared'
   end
   local used, ends = 0, now
   if rule then
-    local amount, member = unpack('<dd', args[2])
+    local amount, member = unpack('<dd', numbers)
     local stamp = unpack('<d', charge, #charge - 7)
     local state
     used, ends, state = rule.algorithm.open(key, rule, now)
@@ -72,37 +72,35 @@ function steps.undo(now, key, rule, args)
   return { 'undone', pack('<dd', used, ends) }
 end
 
-function steps.mark_owed(_, _, _, args)
-  local charge = list.find('c' .. args[1])
+function steps.mark_owed(_, _, _, ref)
+  local charge = list.find('c' .. ref)
   if charge then list.mark('O' .. sub(charge, 2)) end
-  return {}
 end
 
-function steps.owe(_, key, _, args)
-  local ref, record = args[1], args[2]
-  local size, most, receipt_ends, is_repeat = unpack('<dddd', args[3])
+function steps.owe(_, key, _, ref, record, numbers)
+  local size, most, receipt_ends, is_repeat = unpack('<dddd', numbers)
   local receipt = own_receipt(key, ref)
-  if is_repeat > 0 and (not receipt or list.find('F' .. row_of(ref))) then return { 'unknown' } end
-  if record_of(ref) then return { 'owed' } end
-  if list.find('V' .. ref) then return { 'unknown' } end
-  if not list.find('c' .. ref) then return { receipt and 'stored' or 'unknown' } end
-  if owed_bytes() + size > most then return { 'full' } end
+  if is_repeat > 0 and (not receipt or list.find('F' .. row_of(ref))) then return 'unknown' end
+  if record_of(ref) then return 'owed' end
+  if list.find('V' .. ref) then return 'unknown' end
+  if not list.find('c' .. ref) then return receipt and 'stored' or 'unknown' end
+  if owed_bytes() + size > most then return 'full' end
   list.mark('R' .. sub(ref, -16) .. pack('<d', size) .. record)
   add_owed_bytes(size)
   if receipt then save(key, receipt, receipt_ends) end
-  return { 'owed' }
+  return 'owed'
 end
 
-function steps.revoke(_, key, _, args)
-  local ref, record = args[1], record_of(args[1])
+function steps.revoke(_, key, _, ref)
+  local record = record_of(ref)
   if record then return { 'owed', record } end
   if list.find('c' .. ref) then list.mark('V' .. ref) end
   return { 'void', own_receipt(key, ref) or '' }
 end
 
 -- Owed charges may be too many for one sync, so they leave even a fenced row. That spoils the syncs under way.
-function steps.unlist_paid(_, _, _, refs)
-  for _, ref in ipairs(refs) do
+function steps.unlist_paid(_, _, _, ...)
+  for _, ref in ipairs({ ... }) do
     local fence, spoilt = list.find('F' .. row_of(ref)), 'F' .. row_of(ref) .. NO_TOKEN
     if fence and fence ~= spoilt then
       list.add(spoilt)
@@ -110,40 +108,37 @@ function steps.unlist_paid(_, _, _, refs)
     end
     remove(ref)
   end
-  return {}
 end
 
-function steps.drop_record(_, key, _, args)
-  local ref, record = args[1], record_of(args[1])
-  if not record then return {} end
-  if own_receipt(key, ref) then call('PEXPIREAT', key, digits(unpack('<d', args[2]) + grace)) end
+function steps.drop_record(_, key, _, ref, receipt_ends)
+  local record = record_of(ref)
+  if not record then return end
+  if own_receipt(key, ref) then call('PEXPIREAT', key, digits(unpack('<d', receipt_ends) + grace)) end
   add_owed_bytes(-unpack('<d', record, 18))
   list.remove(record)
-  return {}
 end
 
-function steps.read(_, _, _, args)
-  return list.page(args[1], args[2], args[3])
+function steps.read(_, _, _, prefix, limit, after)
+  return list.page(prefix, limit, after)
 end
 
-function steps.count(_, _, _, args)
-  return { digits(list.count(args[1])) }
+function steps.count(_, _, _, prefix)
+  return digits(list.count(prefix))
 end
 
-function steps.replace(_, _, _, args)
-  if args[2] ~= '' then list.add(args[2]) end
-  if args[1] ~= '' and args[1] ~= args[2] then list.remove(args[1]) end
-  return {}
+function steps.replace(_, _, _, old, new)
+  if new ~= '' then list.add(new) end
+  if old ~= '' and old ~= new then list.remove(old) end
 end
 
-function steps.lead(_, _, _, args)
-  local wanted, now, held = args[1], unpack('<d', args[2]), list.find('l')
+function steps.lead(_, _, _, wanted, now)
+  local held = list.find('l')
   if held then
     local holder, ends = unpack('<dd', held, 2)
-    if holder ~= unpack('<d', wanted, 2) and ends > now then return { 'follow' } end
+    if holder ~= unpack('<d', wanted, 2) and ends > unpack('<d', now) then return 'follow' end
   end
-  steps.replace(nil, nil, nil, { held or '', wanted })
-  return { 'lead' }
+  steps.replace(nil, nil, nil, held or '', wanted)
+  return 'lead'
 end
 
 return steps

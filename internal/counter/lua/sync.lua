@@ -4,15 +4,15 @@ local list, steps = need('list'), {}
 
 local TOKEN, MOST_TOKENS = 16, 32
 
-function steps.fence(_, _, _, args)
-  local row, token, most_owed = args[1], args[2], unpack('<d', args[3])
-  if not list.is_calm() and list.count('O' .. row) > most_owed then return { 'owed' } end
+function steps.fence(_, _, _, row, token, most_owed)
+  if not list.is_calm() and list.count('O' .. row) > unpack('<d', most_owed) then return 'owed' end
   local fence = list.find('F' .. row)
-  local earlier = fence and sub(fence, #row + 2) or ''
-  list.add('F' .. row .. sub(earlier, -TOKEN * MOST_TOKENS) .. token)
+  local earlier = fence and sub(sub(fence, #row + 2), -TOKEN * MOST_TOKENS) or ''
+  list.add('F' .. row .. earlier .. token)
   if fence then list.remove(fence) end
-  local calls = {}
-  for index, charge in ipairs(list.range('c' .. row)) do calls[index] = sub(charge, #row + 2, #row + 17) end
+  local calls = list.range('c' .. row)
+  if #calls == 0 then return 'fenced' end
+  for index, charge in ipairs(calls) do calls[index] = sub(charge, #row + 2, #row + 17) end
   return { 'fenced', table.concat(calls) }
 end
 
@@ -92,10 +92,9 @@ local function standing(key, rule, now)
   return pack('<dd', used, ends)
 end
 
-function steps.rewrite(now, key, rule, args)
-  local row, token, value, stored_calls = args[1], args[2], args[3], args[4]
-  local ends, shape, reports = unpack('<ddd', args[5])
-  if not lift(row, token) then return { 'late' } end
+function steps.rewrite(now, key, rule, row, token, value, stored_calls, numbers)
+  local ends, shape, reports = unpack('<ddd', numbers)
+  if not lift(row, token) then return 'late' end
 
   local stored, pending = sort_out(row, stored_calls)
   local before = reports > 0 and standing(key, rule, now)
@@ -105,7 +104,7 @@ function steps.rewrite(now, key, rule, args)
     rewrite_receipt(key, row, value, ends, pending)
   end
   for _, member in ipairs(stored) do list.remove(member) end
-  return { 'rewritten', before and before .. standing(key, rule, now) or '' }
+  return before and { 'rewritten', before .. standing(key, rule, now) } or 'rewritten'
 end
 
 return steps
