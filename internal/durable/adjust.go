@@ -59,6 +59,13 @@ func (s *Stores) newAdjusting(adjustment *limiter.Adjustment) *adjusting {
 	if !j.ledgerGuards && !s.hasDurable(call) {
 		return j
 	}
+	j.task = j.newTask()
+	return j
+}
+
+// newTask makes the ledger's part of the adjustment, with the syncs that must follow it.
+func (j *adjusting) newTask() *task {
+	call := &j.Call
 	t := &task{}
 	t.ID, t.Origin, t.Targets = j.ID, originOf(&j.Event.Request), j.Targets
 	t.Call = counter.Call{Now: call.Now, Items: slices.Clone(call.Items)}
@@ -84,8 +91,7 @@ func (s *Stores) newAdjusting(adjustment *limiter.Adjustment) *adjusting {
 	if j.Lookup.RedisSilent { // it is not waited for a second time
 		t.syncs, t.Stale = nil, true
 	}
-	j.task = t
-	return j
+	return t
 }
 
 func (s *Stores) adjustInLedger(ctx context.Context, group []*adjusting) {
