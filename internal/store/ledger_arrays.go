@@ -19,6 +19,14 @@ func chargeIDArrays(ids []ChargeID) []any {
 	return []any{series, keys, times, numbers}
 }
 
+func amendmentArrays(amendments []Amendment) []any {
+	ids, deltas := make([]ChargeID, len(amendments)), make([]int64, len(amendments))
+	for i, a := range amendments {
+		ids[i], deltas[i] = a.ChargeID, a.Delta
+	}
+	return append(chargeIDArrays(ids), deltas)
+}
+
 func staleArrays(rows []StaleRow) []any {
 	series, keys, marks := make([]int64, len(rows)), make([][]byte, len(rows)), make([]int64, len(rows))
 	for i, r := range rows {

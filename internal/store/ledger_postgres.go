@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -37,6 +38,19 @@ const (
 		unnest($11::bigint[]), unnest($12::bigint[]), unnest($13::bigint[]), unnest($14::bigint[]), unnest($15::boolean[]),
 		unnest($16::text[]), unnest($17::text[]), unnest($18::text[]), unnest($19::text[]), unnest($20::text[]), unnest($21::text[])`
 )
+
+// amendPostgres is amendCharge for many charges. Every row conflicts, and so is updated. An UPDATE would need a join,
+// for which a plan that was made while the table was small reads all of it.
+var amendPostgres = `INSERT INTO charges (` + chargeColumns + `)
+	SELECT c.* FROM (
+		SELECT series, key, at, id, sum(delta) AS delta
+		FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bigint[], $5::bigint[]) AS a (series, key, at, id, delta)
+		GROUP BY series, key, at, id
+	) AS wanted, LATERAL (
+		SELECT ` + strings.Replace(chargeColumns, "net", "greatest(net + delta, 0)", 1) + ` FROM charges
+		WHERE series = wanted.series AND key = wanted.key AND at = wanted.at AND id = wanted.id AND net > 0 OFFSET 0
+	) AS c
+	ON CONFLICT (series, key, at, id) DO UPDATE SET net = excluded.net`
 
 type postgresBooks struct {
 	conn *pgxpool.Conn
@@ -136,8 +150,8 @@ func (b *postgresBooks) Commit(ctx context.Context, w *Writes) error {
 	for _, id := range w.Resets {
 		batch.Queue(resetCharges, id.values()...)
 	}
-	for _, a := range w.Amendments {
-		batch.Queue(amendCharge, a.values()...)
+	if len(w.Amendments) > 0 {
+		batch.Queue(amendPostgres, amendmentArrays(w.Amendments)...)
 	}
 	if len(w.Rows) > 0 {
 		batch.Queue(savePostgres, counterArrays(w.Rows)...)
