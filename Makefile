@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The profile is not named default.pgo, which would have every go run and go test compile everything twice.
 BUILD := CGO_ENABLED=0 go build -trimpath -pgo=cmd/freqcap/release.pgo -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
-LINT_VERSION := 2.12.2
+LINT_VERSION := 2.16.0
 LINT := $(CURDIR)/bin/golangci-lint
 
 # Runs a command in each module, and fails at the end if it failed in any.
@@ -55,7 +55,7 @@ tools:
 
 # The generator and compiler of the TypeScript client test.
 tests/openapi/node_modules: tests/openapi/package-lock.json | tools
-	cd tests/openapi && npm ci --ignore-scripts --no-audit --no-fund
+	cd tests/openapi && npm ci --engine-strict --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 vet:
@@ -64,12 +64,9 @@ vet:
 lint: $(LINT)
 	$(call in_modules,$(LINT) run ./...)
 
-# conda-forge has it ready built, which saves compiling it.
+# The linter must be built with a Go as new as the code's.
 $(LINT):
-	@mkdir -p bin
-	if command -v micromamba >/dev/null && micromamba create -y -q -p $(CURDIR)/bin/.lint -c conda-forge golangci-lint=$(LINT_VERSION); \
-	then ln -sf .lint/bin/golangci-lint $@; \
-	else GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); fi
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 # Release archives and their checksums, in dist/.
 dist:

@@ -23,15 +23,13 @@ need curl curl
 need nginx nginx
 need caddy caddy
 need chromium chromium
-need node nodejs
-need npm npm
 need gcc 'gcc libc6-dev' # for the race detector
 [ -n "$programs" ] || exit 0
 
 if ! command -v apt-get >/dev/null; then
 	cat >&2 <<EOF
 The tests need these programs on PATH:$programs
-Install them with your package manager (Homebrew: brew install redis postgresql pgbouncer nginx caddy node chromium),
+Install them with your package manager (Homebrew: brew install redis postgresql pgbouncer nginx caddy chromium),
 or run 'go test ./...', which skips the tests that need them.
 EOF
 	exit 1

@@ -1,12 +1,11 @@
 package admin_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/admin"
 	"github.com/freqcap/freqcap/internal/fault"

@@ -61,7 +61,8 @@ func echo(t *testing.T) pipes {
 	go func() { _ = web.Serve(listener) }()
 	t.Cleanup(func() {
 		_ = web.Close()
-		if synctest.Wait(); m.load != 0 || len(m.calls) != 0 {
+		time.Sleep(time.Second) // net/http lingers on a connection whose body it has not read.
+		if m.load != 0 || len(m.calls) != 0 {
 			t.Errorf("%d bytes of %d calls still count", m.load, len(m.calls))
 		}
 	})

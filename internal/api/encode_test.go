@@ -1,10 +1,10 @@
 package api
 
 import (
+	"encoding/json/v2"
 	"reflect"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
 	"github.com/freqcap/freqcap/internal/testenv"

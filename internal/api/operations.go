@@ -1,11 +1,11 @@
 package api
 
 import (
+	"encoding/json/v2"
 	"net/http"
 	"net/http/pprof"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"

@@ -3,12 +3,11 @@ package audit
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/fault"

@@ -2,13 +2,12 @@ package audit
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/fault"
 	"github.com/freqcap/freqcap/internal/store"

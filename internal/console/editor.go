@@ -2,13 +2,13 @@ package console
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/freqcap/freqcap/internal/admin"

@@ -2,9 +2,9 @@ package policy
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 )
 

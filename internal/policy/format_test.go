@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"flag"
 	"maps"
 	"reflect"
@@ -10,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"

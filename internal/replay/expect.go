@@ -1,12 +1,12 @@
 package replay
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/freqcap/freqcap/internal/fault"

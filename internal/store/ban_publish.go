@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"errors"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/policy"
 )

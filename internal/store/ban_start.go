@@ -3,11 +3,10 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"math/rand/v2"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/policy"
 )

@@ -4,8 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
-
-	"github.com/go-json-experiment/json"
+	"encoding/json/v2"
 )
 
 // APIKey is a key as it is kept: with the hash of its secret, never the secret.

@@ -3,10 +3,9 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"fmt"
 	"reflect"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/policy"
 )

@@ -3,10 +3,9 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 )
 
 // rowsPerStep bounds the rows that one statement of upkeep changes, and so how long it holds a lock.

@@ -7,6 +7,7 @@ package engine
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"flag"
 	"fmt"
 	"path/filepath"
@@ -16,7 +17,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/redis/go-redis/v9"
 	"pgregory.net/rapid"
 

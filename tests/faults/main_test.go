@@ -4,13 +4,12 @@ package faults_test
 
 import (
 	"context"
+	"encoding/json/v2"
 	"flag"
 	"fmt"
 	"os"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/internal/server"
 	"github.com/freqcap/freqcap/internal/testenv"

@@ -2,13 +2,12 @@ package faults_test
 
 import (
 	"crypto/rand"
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/client"
 )

@@ -14,7 +14,9 @@ func TestAGeneratedTypeScriptClientMakesACall(t *testing.T) {
 	modules, err := filepath.Abs("node_modules")
 	check(t, err)
 	node := testenv.Program(t, "node")
-	generator, compiler := testenv.Program(t, modules+"/.bin/openapi-typescript"), testenv.Program(t, modules+"/.bin/tsc")
+	generator := testenv.Program(t, modules+"/.bin/openapi-typescript")
+	// The generator is built on TypeScript 5, so the latest compiler is installed under a name of its own.
+	compiler := testenv.Program(t, modules+"/compiler/bin/tsc")
 	s, dir := freqcaptest.New(t, policies), t.TempDir()
 	check(t, os.Symlink(modules, filepath.Join(dir, "node_modules")))
 	for _, name := range []string{"call.ts", "package.json"} {
@@ -33,8 +35,8 @@ func TestAGeneratedTypeScriptClientMakesACall(t *testing.T) {
 		return string(out)
 	}
 	run(generator, s.URL+"/openapi.json", "--default-non-nullable=false", "--output", "schema.ts")
-	run(compiler, "--strict", "--skipLibCheck", "--target", "es2022", "--module", "nodenext", "call.ts")
-	if got, want := run("call.js"), "true ok rename\nfalse limit rename\n400\n"; got != want {
+	run(compiler, "--noEmit", "--strict", "--skipLibCheck", "--target", "esnext", "--module", "nodenext", "call.ts")
+	if got, want := run("call.ts"), "true ok rename\nfalse limit rename\n400\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -2,6 +2,7 @@
 package service
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/freqcap/freqcap/client"
 	"github.com/freqcap/freqcap/internal/testenv"
