@@ -6,10 +6,13 @@ PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 LINT_VERSION := 2.16.0
 LINT := $(CURDIR)/bin/golangci-lint
 
+# The linter does the work of go vet, so the tests leave it out.
+TEST := FREQCAP_TEST_REQUIRE=1 go test -vet=off
+
 # Runs a command in each module, and fails at the end if it failed in any.
 in_modules = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build test race simulate mutants soak matrix tools vet lint dist clean
+.PHONY: build test race simulate mutants soak matrix tools lint dist clean
 
 # bin/freqcap, for this machine.
 build:
@@ -17,13 +20,14 @@ build:
 
 # Every test, none skipped for want of a program.
 test: tools tests/openapi/node_modules
-	$(call in_modules,FREQCAP_TEST_REQUIRE=1 go test $(TESTFLAGS) ./...)
+	$(call in_modules,$(TEST) $(TESTFLAGS) ./...)
 	$(MAKE) race
 
-# The core packages and the client, under the race detector.
+# The core packages and the client, under the race detector. It does not watch the inside of SQLite, where it is slow.
 CORE := batcher catalog counter durable ledger limiter receipt record
 race: tools
-	FREQCAP_TEST_REQUIRE=1 go test -race $(TESTFLAGS) -skip InSimulation $(CORE:%=./internal/%) ./client/...
+	$(TEST) -race -gcflags='modernc.org/sqlite/lib=-race=false' $(TESTFLAGS) -skip InSimulation \
+		$(CORE:%=./internal/%) ./client/...
 
 # The simulation of the durable protocol, for this many runs.
 RUNS ?= 1000000
@@ -37,7 +41,7 @@ mutants:
 # The fault suite, with one seed after another, for this long.
 SOAK ?= 30m
 soak: tools
-	FREQCAP_TEST_REQUIRE=1 go test ./tests/faults -v -timeout 0 -run ThePromisesHold -soak $(SOAK) -seed $$(date +%s)
+	$(TEST) ./tests/faults -v -timeout 0 -run ThePromisesHold -soak $(SOAK) -seed $$(date +%s)
 
 # The tests that lean on Redis, on other servers than the installed one: conda-forge's PACKAGE=VERSION.
 MATRIX ?= redis-server=8 valkey-server=9
@@ -58,15 +62,13 @@ tests/openapi/node_modules: tests/openapi/package-lock.json | tools
 	cd tests/openapi && npm ci --engine-strict --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-vet:
-	$(call in_modules,go vet ./...)
-
+# It gives way to other work, so that it can run beside the tests.
 lint: $(LINT)
-	$(call in_modules,$(LINT) run ./...)
+	$(call in_modules,nice -n 19 $(LINT) run ./...)
 
 # The linter must be built with a Go as new as the code's.
 $(LINT):
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+	GOBIN=$(CURDIR)/bin nice -n 19 go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 # Release archives and their checksums, in dist/.
 dist:
