@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"github.com/freqcap/freqcap/internal/batcher"
-	"github.com/freqcap/freqcap/internal/catalog"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/ledger"
 	"github.com/freqcap/freqcap/internal/limiter"
+	"github.com/freqcap/freqcap/internal/policy"
 	"github.com/freqcap/freqcap/internal/store"
 )
 
@@ -47,13 +47,21 @@ type Database interface {
 	ClearStale(context.Context, []store.StaleRow) error
 }
 
+// Catalog is this replica's copy of the policies.
+type Catalog interface {
+	Policies() *policy.Set
+	Refresh(context.Context) error
+}
+
 // Config is what Stores works with. Only Catalog and Redis are required.
 type Config struct {
-	Catalog *catalog.Catalog
+	Catalog Catalog
 	// Redis must give up within half of Deadline.
 	Redis Redis
 	// Without a Database, no policy is treated as durable.
 	Database Database
+	// CheckDatabase returns an error unless the Database takes writes just now.
+	CheckDatabase func(context.Context) error
 	// Embedded is true if Redis is this process's memory. It is then no second store, and no call is ever owed.
 	Embedded bool
 	// Clock is the time that policies go by, which a test may drive.
@@ -125,7 +133,7 @@ func New(config Config) *Stores {
 }
 
 // InMemory returns stores that keep every counter in a keyspace of this process, and need not be closed.
-func InMemory(policies *catalog.Catalog, keyspace *counter.Memory) *Stores {
+func InMemory(policies Catalog, keyspace *counter.Memory) *Stores {
 	return New(Config{Catalog: policies, Redis: keyspace, Deadline: time.Hour})
 }
 
@@ -139,6 +147,9 @@ func newStores(config Config) *Stores {
 	}
 	if config.RealClock == nil {
 		config.RealClock = time.Now
+	}
+	if config.CheckDatabase == nil {
+		config.CheckDatabase = func(context.Context) error { return nil }
 	}
 	if config.Replicas == nil {
 		config.Replicas = func() int { return 1 }

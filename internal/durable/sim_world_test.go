@@ -164,16 +164,32 @@ func (w *world) passTwoDays() {
 // replica is one life of a freqcap process.
 type replica struct {
 	name    string
-	catalog *catalog.Catalog
+	catalog *simCatalog
 	stores  *Stores
 	limiter *limiter.Limiter
 	// isCutOff is true while the replica cannot reach the store that fails.
 	isCutOff, isRefilling bool
 }
 
+// simCatalog does not ask the database while no policy has changed, which would take much of a run's time.
+type simCatalog struct {
+	*catalog.Catalog
+	w *world
+	// shapes is the world's count at the last refresh.
+	shapes int
+}
+
+func (c *simCatalog) Refresh(ctx context.Context) error {
+	if c.shapes == c.w.shapes {
+		return nil
+	}
+	c.shapes = c.w.shapes
+	return c.Catalog.Refresh(ctx)
+}
+
 func (w *world) startReplica(place int) *replica {
 	w.started++
-	r := &replica{name: string(rune('A' + place)), catalog: catalog.New(w.store)}
+	r := &replica{name: string(rune('A' + place)), catalog: &simCatalog{Catalog: catalog.New(w.store), w: w}}
 	check(r.catalog.Refresh(background))
 	clock := func() time.Time { return w.policyTime }
 	s := newStores(Config{
@@ -188,7 +204,7 @@ func (w *world) startReplica(place int) *replica {
 		return nil
 	}
 	r.stores = s
-	r.limiter = limiter.New(limiter.Config{Catalog: r.catalog, Counts: s, Clock: clock, Deadline: simDeadline})
+	r.limiter = limiter.New(limiter.Config{Catalog: r.catalog.Catalog, Counts: s, Clock: clock, Deadline: simDeadline})
 	return r
 }
 
