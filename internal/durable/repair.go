@@ -9,7 +9,8 @@ import (
 )
 
 // repair is what must be put right in Redis after one attempt. It holds copies, so that it can go on behind the answer.
-// One that fails, or dies with its replica, leaves a pending charge or a fence, which a sweep finds.
+// One that fails, or dies with its replica, leaves a pending charge or a fence, which a sweep finds, or else leaves Redis
+// as it was before the call.
 type repair struct {
 	listing counter.Listing
 	hasID   bool

@@ -41,6 +41,11 @@ func (s *Stores) resolveWhere(ctx context.Context, lists []uint16, wanted func(c
 		if len(pendings) == 0 {
 			return nil
 		}
+		// A call that is revoked in Redis can no longer be completed by its repeat, so it is left alone for as long as
+		// the ledger could not void it.
+		if err := s.config.CheckDatabase(ctx); err != nil {
+			return err
+		}
 		if err := s.refreshPolicies(ctx); err != nil {
 			return err
 		}

@@ -125,7 +125,7 @@ func (s *Server) wire() {
 	s.Catalog = catalog.New(s.store)
 	s.Catalog.Clock = c.Clock
 	s.stores = durable.New(durable.Config{
-		Catalog: s.Catalog, Redis: s.runner, Database: s.store, Embedded: c.embedded(),
+		Catalog: s.Catalog, Redis: s.runner, Database: s.store, CheckDatabase: s.checkDatabase, Embedded: c.embedded(),
 		Clock: c.Clock, RealClock: s.realNow, Deadline: c.Deadline, PendingLimit: c.PendingLimit,
 		Replicas: s.health.liveReplicas, Log: c.Log,
 	})

@@ -88,11 +88,15 @@ func TestKillingEveryReplicaInAnOutageLosesNoCharge(t *testing.T) {
 	next.expectUsed("durable", 2)
 }
 
-// abandon makes a consume on a replica of its own, and kills that between Redis and Postgres.
-func (s stores) abandon(request client.Request) {
+// abandon makes a consume on a replica of its own, and kills that between Redis and Postgres. Just before the consume,
+// it runs the given steps.
+func (s stores) abandon(request client.Request, steps ...func()) {
 	toPostgres := testenv.NewProxy(s.t, s.toPostgres.URL)
-	doomed := serve(s.t, toPostgres.URL, s.toRedis.URL, policies)
+	doomed := serve(s.t, toPostgres.URL, s.toRedis.URL, policies, "--deadline", "2s")
 	awaitWhole(doomed)
+	for _, step := range steps {
+		step()
+	}
 	toPostgres.Hang()
 	answer := make(chan string, 1)
 	go func() { answer <- verdict(doomed.try(consume, request)) }()
@@ -129,4 +133,27 @@ func TestTheRepeatOfAnUnansweredCallGetsItsChargeInAnOutage(t *testing.T) {
 	s.toPostgres.Restore()
 	awaitWhole(r)
 	expectStored(t, s.toPostgres.URL, "durable", 3)
+}
+
+func TestTheLateRepeatOfAnUnansweredCallGetsItsChargeWhilePostgresCannotWrite(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"read-only by setting", "charges share-locked", "a lost synchronous standby"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			postgres := testenv.OwnPostgres(t)
+			s := storesOn(t, postgres.URL)
+			r := s.serve("--deadline", "1s")
+			var mend func()
+			s.abandon(askWithID("durable", "1"), func() { mend = unwritable[name](postgres) })
+			time.Sleep(4 * time.Second) // The call falls overdue, and the sweep of the living replica meets it.
+			got := r.insist(askWithID("durable", "1"))
+			if got != "ok*" {
+				t.Fatalf("the repeat got %q, want it allowed and degraded", got)
+			}
+
+			mend()
+			awaitWhole(r)
+			expectStored(t, postgres.URL, "durable", 1)
+		})
+	}
 }

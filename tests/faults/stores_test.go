@@ -18,8 +18,12 @@ type stores struct {
 
 func newStores(t *testing.T) stores {
 	t.Parallel()
+	return storesOn(t, testenv.Postgres(t))
+}
+
+func storesOn(t *testing.T, postgresURL string) stores {
 	redis := testenv.Redis(t)
-	return stores{t, redis, testenv.NewProxy(t, testenv.Postgres(t)), testenv.NewProxy(t, redis.URL)}
+	return stores{t, redis, testenv.NewProxy(t, postgresURL), testenv.NewProxy(t, redis.URL)}
 }
 
 func (s stores) launch(flags ...string) *replica {
