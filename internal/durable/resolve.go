@@ -33,7 +33,7 @@ func (s *Stores) resolve(ctx context.Context, pendings []counter.Pending) error 
 	var revoked []voiding
 	for _, p := range once(pendings) {
 		if step := revocations[p.Home]; step.Result() == counter.Void {
-			revoked = append(revoked, voiding{Ref: p.Ref, receipt: step.Revoked()})
+			revoked = append(revoked, newVoiding(p.Ref, step.Revoked()))
 		}
 	}
 	return cmp.Or(firstError(steps), s.pay(ctx, records), s.void(ctx, revoked))
@@ -42,17 +42,32 @@ func (s *Stores) resolve(ctx context.Context, pendings []counter.Pending) error 
 // voiding is a pending charge or receipt whose call has been revoked.
 type voiding struct {
 	counter.Ref
-	// receipt is the call's, if it had an id and Redis still holds it.
-	receipt string
+	// receipt is nil unless it is the receipt that is voided, and Redis still holds it.
+	receipt *receipt.Receipt
 	task    *task
+}
+
+func newVoiding(ref counter.Ref, receiptText string) voiding {
+	v := voiding{Ref: ref, task: &task{Kind: ledger.Void, Voids: ledger.ChargeID(ref)}}
+	r, err := receipt.Parse(receiptText)
+	if err != nil || ref.Series != counter.ReceiptSeries {
+		return v
+	}
+	v.receipt = r
+	for _, charge := range r.Charges {
+		if charge.Durable {
+			row := counter.Row{Series: charge.Stamp.Series, Key: charge.Key}
+			v.task.Siblings = append(v.task.Siblings, ledger.ChargeID(counter.Ref{Row: row, CallID: ref.CallID}))
+		}
+	}
+	return v
 }
 
 // void declares revoked charges void in the ledger, where it does not have them, and takes them out of Redis.
 func (s *Stores) void(ctx context.Context, revoked []voiding) (err error) {
 	tasks := make([]*task, len(revoked))
-	for i := range revoked {
-		tasks[i] = &task{Entry: ledger.Entry{Kind: ledger.Void, Voids: ledger.ChargeID(revoked[i].Ref)}}
-		revoked[i].task = tasks[i]
+	for i, v := range revoked {
+		tasks[i] = v.task
 	}
 	s.runInPieces(ctx, tasks)
 	var (
@@ -66,7 +81,7 @@ func (s *Stores) void(ctx context.Context, revoked []voiding) (err error) {
 			continue
 		}
 		settled, rows = append(settled, v.Ref), append(rows, v.Row)
-		if v.task.Added > 0 && v.Series == counter.ReceiptSeries && v.receipt != "" {
+		if v.task.Voided && v.receipt != nil {
 			refunds = append(refunds, s.refundVolatile(v.receipt))
 		}
 	}
@@ -92,10 +107,9 @@ func (s *Stores) syncOrUnlist(ctx context.Context, refs []counter.Ref, rows []co
 
 // refundVolatile returns the call that takes back what a void call charged to counters that are not durable, so that
 // its repeat does not charge them twice. Only the task that declares the call's receipt void runs it, so it runs once.
-func (s *Stores) refundVolatile(text string) *counter.Call {
+func (s *Stores) refundVolatile(r *receipt.Receipt) *counter.Call {
 	call := &counter.Call{Now: s.now()}
-	r, err := receipt.Parse(text)
-	if err != nil || r.Amended {
+	if r.Amended {
 		return call
 	}
 	for i := range r.Charges {

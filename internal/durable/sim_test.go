@@ -47,6 +47,17 @@ func TestThePromiseHoldsInSimulation(t *testing.T) {
 	}
 }
 
+func TestThePromiseHoldsInRunsThatComeToRareCases(t *testing.T) {
+	engines := newEngines(t)
+	for name, seed := range map[string]uint64{
+		"a sweep voids the receipt of a call that was refunded, and whose id was taken again": 20859,
+	} {
+		if violation := newWorld(engines, seed, &tally{}).simulate(); violation != "" {
+			t.Errorf("%s: %s", name, violation)
+		}
+	}
+}
+
 func TestASeedRepeatsItsRun(t *testing.T) {
 	engines := newEngines(t)
 	for seed := range uint64(20) {

@@ -30,6 +30,9 @@ type Entry struct {
 	// Targets holds, at the index of each Amend item, the charge that it changes.
 	Targets []counter.Target
 	Voids   store.ChargeID
+	// Siblings names the charges of the call whose receipt is voided. They show that the call was committed, even if it
+	// has been refunded and another has taken its request id.
+	Siblings []store.ChargeID
 	// StoredAt is the present time, for a Store entry. Its call has the time at which it was answered.
 	StoredAt int64
 	// Stale marks the rows that the entry changes as ones that Redis has not been told of.
@@ -39,8 +42,10 @@ type Entry struct {
 	Spent bool
 	// Uncounted is set if an Amend left a row to be recounted. Its outcome then says only what was charged.
 	Uncounted bool
-	// Added counts the charges that a Store or Void entry wrote.
+	// Added counts the charges that a Store entry wrote.
 	Added int64
+	// Voided is set by the one Void entry that finds its call neither committed nor void.
+	Voided bool
 }
 
 // Weight is about how many plain charges are as much work as the entry.
@@ -106,7 +111,7 @@ func (e *Entry) mayBeSpent() bool {
 // appendLookups adds the charges that a transaction must look up before it can run the entry.
 func (e *Entry) appendLookups(ids []store.ChargeID) []store.ChargeID {
 	if e.Kind == Void {
-		return append(ids, e.Voids)
+		return append(append(ids, e.Voids), e.Siblings...)
 	}
 	if e.mayBeSpent() {
 		for row := range e.rows {

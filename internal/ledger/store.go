@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/store"
 )
@@ -67,8 +69,13 @@ func (t *Transaction) replay(it *counter.Item, now int64) (succeeded bool) {
 func (t *Transaction) void(e *Entry) {
 	if !t.knows(e.Voids) {
 		t.addVoid(e.Voids)
-		e.Added++
+		e.Voided = !slices.ContainsFunc(e.Siblings, t.isStored)
 	}
+}
+
+func (t *Transaction) isStored(id store.ChargeID) bool {
+	charge, isFound := t.found[id]
+	return isFound && !charge.Void
 }
 
 func (t *Transaction) addVoid(id store.ChargeID) {
