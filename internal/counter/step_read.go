@@ -72,7 +72,10 @@ func ReadNotes(prefix string) *Page[string] {
 // CountRecords counts a list's owed calls.
 func CountRecords(slot uint16) *Call { return newStep(slot, "count", recordKind) }
 
-// Count returns what CountRecords found, or 0 if it failed.
+// CountOwedBytes counts the bytes that a list's owed calls take.
+func CountOwedBytes(slot uint16) *Call { return newStep(slot, "owed_bytes") }
+
+// Count returns what CountRecords or CountOwedBytes found, or 0 if it failed.
 func (c *Call) Count() int64 {
 	count, _ := strconv.ParseInt(c.replied(0), 10, 64)
 	return count

@@ -50,6 +50,7 @@ func (s *Stores) Decide(ctx context.Context, deadline time.Time, plans []*limite
 		}
 		s.noteCommitted(attempts)
 		s.owe(ctx, attempts)
+		s.foresee(ctx, attempts)
 		if !s.repair(ctx, deadline, attempts) || try == maxTries {
 			return
 		}

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/freqcap/freqcap/internal/batcher"
 	"github.com/freqcap/freqcap/internal/counter"
 	"github.com/freqcap/freqcap/internal/ledger"
@@ -102,6 +104,8 @@ type Stores struct {
 	// drained holds the shapes whose earlier shapes are known to have no pending charges.
 	drained sync.Map
 	refills refills
+	// fullListWarnings spaces out what the log says of a full pending list.
+	fullListWarnings rate.Sometimes
 
 	// life ends when the stores are closed, and with it the work that goes on behind the answers.
 	life       context.Context
@@ -156,6 +160,7 @@ func newStores(config Config) *Stores {
 	}
 	s := &Stores{config: config, redis: config.Redis, pause: pauseBriefly}
 	s.behind = s.background.Go
+	s.fullListWarnings.Interval = time.Minute
 	s.local = sync.OnceValue(func() *counter.Memory { return counter.NewBoundedMemory(maxLocalKeys) })
 	s.lastID.Store(rand.Int64N(1<<51) * 2)
 	s.committed.added = make(chan struct{}, 1)

@@ -52,6 +52,11 @@ func (s *Stores) owe(ctx context.Context, attempts []*attempt) {
 		s.redis.Run(ctx, steps)
 	}
 	for _, d := range debts {
+		if d.step != nil && d.step.Result() == counter.Full && s.roomFor(d, shapes) > 0 {
+			s.fullListWarnings.Do(func() {
+				s.config.Log.Error("the calls that wait for the database fill --pending-limit; on_error decides new ones")
+			})
+		}
 		s.answerDebt(ctx, d)
 	}
 }

@@ -109,7 +109,11 @@ func (l *Limiter) Inspect(ctx context.Context, p *policy.Policy, key policy.Key)
 	case answer.Err != nil:
 		return wire.Limit{}, answer.Err
 	case answer.Decision.Degraded:
-		return wire.Limit{}, fault.Unavailable.Errorf("the store that holds the counters of policy %q is out of reach", p.Name)
+		cause := "Redis is out of reach"
+		if p.Durable {
+			cause = "the database is out of reach or takes no writes"
+		}
+		return wire.Limit{}, fault.Unavailable.Errorf("the counters of policy %q cannot be read, as %s", p.Name, cause)
 	}
 	return answer.Decision.Limits[0], nil
 }

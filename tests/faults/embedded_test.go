@@ -41,6 +41,10 @@ func TestAnEmbeddedServerWithAFullDiskRefusesWhatItCannotStore(t *testing.T) {
 		t.Errorf("got %v, want exact answers until the disk is full, and then %d refusals", got, callsOnAFullDisk)
 	}
 	r.awaitHealth(health{Ready: true, Counters: true, Database: false})
+	await(t, func() error {
+		got := verdict(r.try(consume, refused[0])) + " " + verdict(r.try(peek, refused[0]))
+		return unless(got == "unavailable* unavailable*", "a consume and a peek get %s", got)
+	})
 
 	r.Kill()
 	r.start()

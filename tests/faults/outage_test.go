@@ -136,6 +136,11 @@ func TestOnErrorDecidesOnceNoMoreCanBeOwed(t *testing.T) {
 	}
 	// The fourth call would meet the limit if the first three had been charged.
 	r.expect(consume, ask("durable"), "unavailable* unavailable* unavailable* unavailable*")
+	r.expect(peek, ask("durable"), "unavailable*")
+	r.expect(peek, ask("durable-allow"), "ok*")
+	if !strings.Contains(r.Output(), "fill --pending-limit") {
+		t.Error("the log does not say that the pending list is full")
+	}
 	r.awaitMetric(fmt.Sprint("freqcap_ledger_owed ", allowed))
 	r.expect(consume, ask("durable-allow"), "ok*")
 

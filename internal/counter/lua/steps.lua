@@ -126,6 +126,10 @@ function steps.count(_, _, _, prefix)
   return digits(list.count(prefix))
 end
 
+function steps.owed_bytes()
+  return digits((owed_bytes()))
+end
+
 function steps.replace(_, _, _, old, new)
   if new ~= '' then list.add(new) end
   if old ~= '' and old ~= new then list.remove(old) end
