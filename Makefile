@@ -32,7 +32,7 @@ race: tools
 # The simulation of the durable protocol, for this many runs.
 RUNS ?= 1000000
 simulate:
-	go test ./internal/durable -v -timeout 0 -run InSimulation -sim.runs $(RUNS)
+	GOGC=2000 go test ./internal/durable -v -timeout 0 -run InSimulation -sim.runs $(RUNS)
 
 # The simulation, with each rule of the protocol taken out in turn.
 mutants:
@@ -62,13 +62,14 @@ tests/openapi/node_modules: tests/openapi/package-lock.json | tools
 	cd tests/openapi && npm ci --engine-strict --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-# It gives way to other work, so that it can run beside the tests.
+# The linter runs beside the tests, so it gives way to them, and spends memory to save processor time.
+BESIDE := GOGC=300 nice -n 19
 lint: $(LINT)
-	$(call in_modules,nice -n 19 $(LINT) run ./...)
+	$(call in_modules,$(BESIDE) $(LINT) run ./...)
 
 # The linter must be built with a Go as new as the code's.
 $(LINT):
-	GOBIN=$(CURDIR)/bin nice -n 19 go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+	GOBIN=$(CURDIR)/bin $(BESIDE) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 # Release archives and their checksums, in dist/.
 dist:
