@@ -126,7 +126,7 @@ func newWorld(e *engines, seed uint64, seen *tally) *world {
 	volatile.Spec.Limit, volatile.Spec.Algorithm, volatile.Spec.Durable = 1000, policy.Sliding, new(false)
 	w.save(w.version(ownPolicy, 1, "one", "two"), team, volatile)
 	for i := range w.replicas {
-		w.replicas[i] = w.startReplica(i)
+		w.replicas[i] = w.startReplica(i, &simCatalog{Catalog: catalog.New(w.store), w: w})
 	}
 	return w
 }
@@ -187,9 +187,9 @@ func (c *simCatalog) Refresh(ctx context.Context) error {
 	return c.Catalog.Refresh(ctx)
 }
 
-func (w *world) startReplica(place int) *replica {
+func (w *world) startReplica(place int, policies *simCatalog) *replica {
 	w.started++
-	r := &replica{name: string(rune('A' + place)), catalog: &simCatalog{Catalog: catalog.New(w.store), w: w}}
+	r := &replica{name: string(rune('A' + place)), catalog: policies}
 	check(r.catalog.Refresh(background))
 	clock := func() time.Time { return w.policyTime }
 	s := newStores(Config{
@@ -218,7 +218,7 @@ func (w *world) kill(place int) {
 			books.end()
 		}
 	}
-	w.replicas[place] = w.startReplica(place)
+	w.replicas[place] = w.startReplica(place, old.catalog)
 	w.replicas[place].isCutOff = old.isCutOff
 	w.history.disturb()
 	w.seen.add("kill")

@@ -77,10 +77,15 @@ function steps.mark_owed(_, _, _, ref)
   if charge then list.mark('O' .. sub(charge, 2)) end
 end
 
+-- Reports whether a receipt still binds its id: it has not been refunded, and no sync that may say so is under way.
+local function surely_binds(receipt, ref)
+  return receipt and unpack('<d', receipt) > 0 and not list.find('F' .. row_of(ref))
+end
+
 function steps.owe(_, key, _, ref, record, numbers)
   local size, most, receipt_ends, is_repeat = unpack('<dddd', numbers)
   local receipt = own_receipt(key, ref)
-  if is_repeat > 0 and (not receipt or list.find('F' .. row_of(ref))) then return 'unknown' end
+  if is_repeat > 0 and not surely_binds(receipt, ref) then return 'unknown' end
   if record_of(ref) then return 'owed' end
   if list.find('V' .. ref) then return 'unknown' end
   if not list.find('c' .. ref) then return receipt and 'stored' or 'unknown' end
