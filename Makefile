@@ -1,4 +1,3 @@
-MODULES := $(dir $(wildcard go.mod */go.mod))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The profile is not named default.pgo, which would have every go run and go test compile everything twice.
 BUILD := CGO_ENABLED=0 go build -trimpath -pgo=cmd/freqcap/release.pgo -ldflags '-s -w -X main.version=$(VERSION)'
@@ -9,25 +8,25 @@ LINT := $(CURDIR)/bin/golangci-lint
 # The linter does the work of go vet, so the tests leave it out.
 TEST := FREQCAP_TEST_REQUIRE=1 go test -vet=off
 
-# Runs a command in each module, and fails at the end if it failed in any.
-in_modules = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
-
 .PHONY: build test race simulate mutants soak matrix tools lint dist clean
 
 # bin/freqcap, for this machine.
 build:
 	$(BUILD) -o bin/freqcap ./cmd/freqcap
 
+# The core packages and the client are tested under the race detector. It does not watch the inside of SQLite, where it
+# is slow, and the simulation takes one step at a time, so it has no races to show.
+CORE := $(addprefix ./internal/,batcher catalog counter durable ledger limiter receipt record) ./client
+OTHERS = $(filter-out $(shell go list $(CORE)),$(shell go list ./...))
+
 # Every test, none skipped for want of a program.
 test: tools tests/openapi/node_modules
-	$(call in_modules,$(TEST) $(TESTFLAGS) ./...)
+	$(TEST) $(TESTFLAGS) ./internal/durable $(OTHERS)
+	cd bench && $(TEST) $(TESTFLAGS) ./...
 	$(MAKE) race
 
-# The core packages and the client, under the race detector. It does not watch the inside of SQLite, where it is slow.
-CORE := batcher catalog counter durable ledger limiter receipt record
 race: tools
-	$(TEST) -race -gcflags='modernc.org/sqlite/lib=-race=false' $(TESTFLAGS) -skip InSimulation \
-		$(CORE:%=./internal/%) ./client/...
+	$(TEST) -race -gcflags='modernc.org/sqlite/lib=-race=false' $(TESTFLAGS) -skip InSimulation $(CORE)
 
 # The simulation of the durable protocol, for this many runs.
 RUNS ?= 1000000
@@ -64,8 +63,14 @@ tests/openapi/node_modules: tests/openapi/package-lock.json | tools
 
 # The linter runs beside the tests, so it gives way to them, and spends memory to save processor time.
 BESIDE := GOGC=300 nice -n 19
-lint: $(LINT)
-	$(call in_modules,$(BESIDE) $(LINT) run ./...)
+lint: $(LINT) bin/go.work
+	GOWORK=$(CURDIR)/bin/go.work $(BESIDE) $(LINT) run ./... ./bench/...
+
+# In one workspace, the linter reads once what the two modules both import.
+bin/go.work: go.mod
+	mkdir -p bin
+	rm -f $@
+	cd bin && go work init .. ../bench
 
 # The linter must be built with a Go as new as the code's.
 $(LINT):
