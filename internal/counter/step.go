@@ -132,7 +132,7 @@ func stepsBySlot(name string, texts []slotted, clustered bool) (calls []*Call) {
 
 // Undo takes a pending charge off its list and out of its counter or, with no item, deletes a pending receipt. It
 // comes to Undone; to Absent if that has been done; or to Shared, changing nothing, if a repeat may complete the call,
-// or another has begun to void it.
+// or another has begun to void its receipt.
 func Undo(now int64, ref Ref, it *Item) *Call {
 	if it == nil {
 		return newHomeStep(ref, "undo")

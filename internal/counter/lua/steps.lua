@@ -55,7 +55,7 @@ end
 function steps.undo(now, key, rule, ref, numbers)
   local charge = list.find('c' .. ref)
   if not charge then return 'absent' end
-  if not list.is_calm() and (record_of(ref) or list.find('S' .. ref) or list.find('V' .. ref)) then
+  if not list.is_calm() and (record_of(ref) or list.find('S' .. ref) or not rule and list.find('V' .. ref)) then
     return 'shared'
   end
   local used, ends = 0, now
