@@ -88,6 +88,9 @@ func (w *world) call(c call) ending {
 	if answered {
 		got = w.resultOf(c, &answer)
 	}
+	if got.ending == unknownID && w.isClustered && w.history.overlapsItsConsume(entry) {
+		got.ending = tooEarly
+	}
 	got.step = w.steps
 	w.note("%+v comes to %+v (%s, %v)", c, got, answer.Decision.Reason, answer.Err)
 	w.history.end(entry, got)

@@ -69,6 +69,14 @@ func (h *history) repeatsAnID(o *porcupine.Operation) bool {
 	})
 }
 
+// overlapsItsConsume reports whether a consume with this call's id was under way at any time since this call began.
+func (h *history) overlapsItsConsume(o *porcupine.Operation) bool {
+	return slices.ContainsFunc(h.calls, func(other *porcupine.Operation) bool {
+		c := other.Input.(call)
+		return c.op == wire.OpConsume && c.id == o.Input.(call).id && (h.open[other] != nil || other.Return > o.Call)
+	})
+}
+
 func (h *history) addDays() { h.end(h.begin(call{op: opTwoDays}), result{ending: done}) }
 func (h *history) disturb() { h.isDisturbed = true }
 

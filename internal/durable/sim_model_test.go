@@ -22,6 +22,7 @@ const (
 	done      ending = iota // allowed or carried out, degraded or not
 	refused                 // by a limit, degraded or not
 	unknownID               // a refund's or settle's 404
+	tooEarly                // such a 404 on a Cluster, where the id's consume is under way and may have no receipt yet
 	inDoubt                 // it takes effect at any time after it was sent, or never
 )
 
@@ -99,7 +100,7 @@ func (a account) after(c call) account {
 func (a account) next(c call, r result, limit int64) []any {
 	isNewCharge := c.op == wire.OpConsume && !a.calls[c.id].isBound
 	switch {
-	case r.ending == inDoubt && isNewCharge && !a.fits(c, limit):
+	case r.ending == tooEarly, r.ending == inDoubt && isNewCharge && !a.fits(c, limit):
 		return []any{a}
 	case r.ending == inDoubt:
 		return []any{a, a.after(c)}
