@@ -88,7 +88,7 @@ func (w *world) call(c call) ending {
 	if answered {
 		got = w.resultOf(c, &answer)
 	}
-	if got.ending == unknownID && w.isClustered && w.history.overlapsItsConsume(entry) {
+	if (got.ending == unknownID || got.ending == refused) && w.isClustered && w.history.overlapsItsConsume(entry) {
 		got.ending = tooEarly
 	}
 	got.step = w.steps

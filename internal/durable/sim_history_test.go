@@ -69,11 +69,14 @@ func (h *history) repeatsAnID(o *porcupine.Operation) bool {
 	})
 }
 
-// overlapsItsConsume reports whether a consume with this call's id was under way at any time since this call began.
+// overlapsItsConsume reports whether another consume with this call's id, which counts in two slots, has been under way
+// since this call began.
 func (h *history) overlapsItsConsume(o *porcupine.Operation) bool {
-	return slices.ContainsFunc(h.calls, func(other *porcupine.Operation) bool {
+	id := o.Input.(call).id
+	return id > 0 && slices.ContainsFunc(h.calls, func(other *porcupine.Operation) bool {
 		c := other.Input.(call)
-		return c.op == wire.OpConsume && c.id == o.Input.(call).id && (h.open[other] != nil || other.Return > o.Call)
+		overlaps := h.open[other] != nil || other.Return > o.Call
+		return other != o && c.op == wire.OpConsume && c.id == id && c.both && overlaps
 	})
 }
 

@@ -22,7 +22,7 @@ const (
 	done      ending = iota // allowed or carried out, degraded or not
 	refused                 // by a limit, degraded or not
 	unknownID               // a refund's or settle's 404
-	tooEarly                // such a 404 on a Cluster, where the id's consume is under way and may have no receipt yet
+	tooEarly                // a 404 or refusal on a Cluster, where the id's consume is under way and may have no receipt yet
 	inDoubt                 // it takes effect at any time after it was sent, or never
 )
 
