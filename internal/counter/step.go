@@ -63,6 +63,7 @@ const (
 	Void      Result = "void"
 	Fenced    Result = "fenced"
 	Rewritten Result = "rewritten"
+	Spoilt    Result = "spoilt"
 	Lead      Result = "lead"
 )
 

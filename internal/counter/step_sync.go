@@ -40,7 +40,8 @@ type Truth struct {
 }
 
 // Rewrite ends a sync. It takes the stored calls off the list, gives the counter the row's state plus the charges that
-// are still pending, and comes to Rewritten. It does nothing if a later sync has ended, or the fence was spoilt.
+// are still pending, and comes to Rewritten. It does nothing if a later sync has ended. Nor does it if owed charges
+// have left the list meanwhile, and it then comes to Spoilt: the row still needs a sync.
 func Rewrite(now int64, token Token, t Truth) *Call {
 	var stored []byte
 	for _, id := range t.Stored {

@@ -42,6 +42,7 @@ func (s *Stores) Adjust(ctx context.Context, deadline time.Time, adjustments []*
 	s.adjustInLedger(limited, inLedger)
 	s.adjustInRedis(ctx, deadline, group)
 	s.lookAfterRecounts(limited, inLedger)
+	s.redoSpoiltSyncs(limited, inLedger)
 	s.completeReceipts(limited, inLedger)
 }
 

@@ -42,6 +42,30 @@ func (s *Stores) lookAfterRecounts(ctx context.Context, group []*adjusting) {
 	}
 }
 
+// redoSpoiltSyncs syncs again the rows whose syncs were spoilt, so that no adjustment is reported as done while Redis
+// decides without it.
+func (s *Stores) redoSpoiltSyncs(ctx context.Context, group []*adjusting) {
+	for _, j := range group {
+		if j.Err != nil || j.task == nil {
+			continue
+		}
+		var rows []counter.Row
+		for _, sync := range j.task.syncs {
+			if sync.wasSpoilt() {
+				rows = append(rows, sync.Row)
+			}
+		}
+		if len(rows) == 0 {
+			continue
+		}
+		for _, result := range s.syncRows(ctx, rows) {
+			if result.err != nil {
+				j.Err = errUnfinished
+			}
+		}
+	}
+}
+
 // completeReceipts brings the ledger's receipts up to date, where Redis put a settle's charge elsewhere
 // than was expected. If that fails, a later refund passes over that charge.
 func (s *Stores) completeReceipts(ctx context.Context, group []*adjusting) {

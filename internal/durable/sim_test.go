@@ -53,6 +53,7 @@ func TestThePromiseHoldsInRunsThatComeToRareCases(t *testing.T) {
 		"a sweep voids the receipt of a call that was refunded, and whose id was taken again":      20859,
 		"a repeat finds a receipt, which is then synced as refunded, and cannot reach the ledger":  57733,
 		"a call that one slot refused is revoked before it undoes the other, and the ledger fails": 73938,
+		"a second payer of an owed call spoils the sync of a reset":                                435138,
 	} {
 		if violation := newWorld(engines, seed, &tally{}).simulate(); violation != "" {
 			t.Errorf("%s: %s", name, violation)

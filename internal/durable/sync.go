@@ -32,6 +32,10 @@ type rowSync struct {
 	rewrite *counter.Call
 }
 
+func (sync *rowSync) wasSpoilt() bool {
+	return sync.rewrite != nil && sync.rewrite.Result() == counter.Spoilt
+}
+
 // fences are the syncs of one transaction.
 type fences struct {
 	token counter.Token

@@ -43,6 +43,8 @@ func (sync *rowSync) result(t *task) synced {
 		return synced{err: t.err()}
 	case sync.rewrite == nil:
 		return synced{err: counter.ErrUnavailable}
+	case sync.wasSpoilt():
+		return synced{err: errOwed}
 	}
 	before, after := sync.rewrite.Change()
 	return synced{err: sync.rewrite.Err, before: before, after: after}

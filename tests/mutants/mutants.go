@@ -82,7 +82,7 @@ var mutants = []mutant{
 	},
 	{
 		rule: "5: a rewrite that was overtaken is dropped", file: lua + "sync.lua",
-		old: "return 'late'",
+		old: "return list.has_any(list.spoilt_fence(row)) and 'spoilt' or 'late'",
 	},
 	{
 		rule: "5: a sync that died is done again", file: durable + "sweep.go",

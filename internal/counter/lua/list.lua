@@ -85,6 +85,11 @@ function list.row_of(member)
   return sub(member, 2, 13 + high * 256 + low)
 end
 
+-- Returns the fence that takes the place of a row's own, to spoil the syncs under way. No sync has its token.
+function list.spoilt_fence(row)
+  return 'F' .. row .. string.rep('\0', 16)
+end
+
 -- Reports whether the ledger is owed a charge on the row of this member.
 function list.is_owed(member)
   return not list.is_calm() and list.has_any('O' .. list.row_of(member))

@@ -4,8 +4,6 @@
 -- a list of strings, or nothing. A `ref` names a charge: its row, and then its call's time and id in 16 bytes.
 local list, steps = need('list'), {}
 
-local NO_TOKEN = string.rep('\0', 16)
-
 local function row_of(ref) return sub(ref, 1, -17) end
 local function record_of(ref) return list.find('R' .. sub(ref, -16)) end
 
@@ -106,7 +104,7 @@ end
 -- Owed charges may be too many for one sync, so they leave even a fenced row. That spoils the syncs under way.
 function steps.unlist_paid(_, _, _, ...)
   for _, ref in ipairs({ ... }) do
-    local fence, spoilt = list.find('F' .. row_of(ref)), 'F' .. row_of(ref) .. NO_TOKEN
+    local fence, spoilt = list.find('F' .. row_of(ref)), list.spoilt_fence(row_of(ref))
     if fence and fence ~= spoilt then
       list.add(spoilt)
       list.remove(fence)

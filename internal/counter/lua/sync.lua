@@ -94,7 +94,7 @@ end
 
 function steps.rewrite(now, key, rule, row, token, value, stored_calls, numbers)
   local ends, shape, reports = unpack('<ddd', numbers)
-  if not lift(row, token) then return 'late' end
+  if not lift(row, token) then return list.has_any(list.spoilt_fence(row)) and 'spoilt' or 'late' end
 
   local stored, pending = sort_out(row, stored_calls)
   local before = reports > 0 and standing(key, rule, now)
